@@ -34,7 +34,7 @@ def pytest_sessionfinish(session):
 @pytest.fixture(scope="session")
 def tunes():
     """The demo's tunes, by name."""
-    from humdex.server.demo.tunes import demo_tunes
+    from humdex.demo.tunes import demo_tunes
 
     return demo_tunes()
 
@@ -42,7 +42,7 @@ def tunes():
 @pytest.fixture(scope="session")
 def demo_songs(tmp_path_factory):
     """A folder with NAME.mid for each tune, and songs.csv."""
-    from humdex.server.demo.tunes import write_songs
+    from humdex.demo.tunes import write_songs
 
     folder = tmp_path_factory.mktemp("demo") / "songs"
     write_songs(folder)
@@ -70,7 +70,7 @@ def server(demo_index):
 @pytest.fixture(scope="session")
 def hum(tunes, tmp_path_factory):
     """`hum("ode-to-joy", seed=1)` is the path of a WAV file. The options are those of `generate_hum`."""
-    from humdex.server.generated_hum import HUM_RATE_HZ, generate_hum, wav_bytes
+    from humdex.demo.generated_hum import HUM_RATE_HZ, generate_hum, wav_bytes
 
     @functools.cache
     def hum(name, **options):

@@ -16,16 +16,16 @@ from bench.accuracy.conditions import CONDITIONS
 from bench.accuracy.everywhere import Everywhere
 from bench.accuracy.labelled import Labelled, read_labelled
 from bench.tables import Row, print_table
+from humdex.audio.tracker import PitchTracker
+from humdex.errors.refusal import Refusal
+from humdex.evaluation.measures import Accuracy
+from humdex.evaluation.run import CONFIDENT
 from humdex.indexer.index import open_index
-from humdex.server.evaluation.measures import Accuracy
-from humdex.server.evaluation.run import CONFIDENT
-from humdex.server.methods.align import Align
-from humdex.server.methods.align.contour import FRAMES_PER_SECOND, contour_of
-from humdex.server.methods.align.readings import LONGEST_FRAMES
-from humdex.server.methods.align.segments import segments_of
-from humdex.server.pitch_tracker import PitchTracker
-from humdex.server.query import Query
-from humdex.server.refusal import Refusal
+from humdex.search.methods.align import Align
+from humdex.search.methods.align.contour import FRAMES_PER_SECOND, contour_of
+from humdex.search.methods.align.readings import LONGEST_FRAMES
+from humdex.search.methods.align.segments import segments_of
+from humdex.search.query import Query
 
 Sets = dict[str, list[Labelled]]
 

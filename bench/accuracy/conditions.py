@@ -6,39 +6,39 @@ import numpy as np
 
 from bench.training import sound
 from bench.training.singer import FRAMES_PER_SECOND, wander
-from bench.training.sound import Signal
-from humdex.server.pitch_tracker import SAMPLE_RATE_HZ
-from humdex.server.query import PitchTrack
+from humdex.audio.tracker import SAMPLE_RATE_HZ
+from humdex.music.arrays import Doubles
+from humdex.music.pitch_track import PitchTrack
 
-Condition = Callable[[np.random.Generator, Signal, PitchTrack], Signal]
+Condition = Callable[[np.random.Generator, Doubles, PitchTrack], Doubles]
 
 
-def _held(track: PitchTrack) -> Signal:
+def _held(track: PitchTrack) -> Doubles:
     sounding = np.flatnonzero(track.semitones)
     return np.interp(np.arange(len(track.semitones)), sounding, track.semitones[sounding])
 
 
-def _room(rng: np.random.Generator, signal: Signal, track: PitchTrack) -> Signal:
+def _room(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
     return sound.mixed(sound.reverberated(rng, signal, 0.5, 0), sound.noise(rng, len(signal)), 10)
 
 
-def _mains(rng: np.random.Generator, signal: Signal, track: PitchTrack) -> Signal:
+def _mains(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
     return sound.mixed(signal, sound.mains(rng, len(signal)), 10)
 
 
-def _quiet(rng: np.random.Generator, signal: Signal, track: PitchTrack) -> Signal:
+def _quiet(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
     """Peaks at -50 dBFS in 16 bits."""
     return np.asarray(np.rint(signal / abs(signal).max() * 104 + rng.normal(0, 0.5, len(signal))) / 32768)
 
 
-def _after(lead: Signal, rng: np.random.Generator, signal: Signal, silent_seconds: float) -> Signal:
+def _after(lead: Doubles, rng: np.random.Generator, signal: Doubles, silent_seconds: float) -> Doubles:
     hiss = sound.noise(rng, int(silent_seconds * SAMPLE_RATE_HZ))
     return np.concatenate(
         [lead * 2 * sound.rms(signal) / sound.rms(lead), hiss * 0.01 * sound.rms(signal) / sound.rms(hiss), signal]
     )
 
 
-def _whistled(rng: np.random.Generator, signal: Signal, track: PitchTrack) -> Signal:
+def _whistled(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
     """The same curve, anywhere from 500 to 4,500 Hz."""
     curve = _held(track)
     low, high = np.percentile(curve, [2, 98])
@@ -47,11 +47,11 @@ def _whistled(rng: np.random.Generator, signal: Signal, track: PitchTrack) -> Si
     return sound.mixed(tone, sound.noise(rng, len(tone)), 25)
 
 
-def _resung(rng: np.random.Generator, signal: Signal, track: PitchTrack, shift: Signal | float = 0) -> Signal:
+def _resung(rng: np.random.Generator, signal: Doubles, track: PitchTrack, shift: Doubles | float = 0) -> Doubles:
     return sound.voice(rng, _held(track) + shift, track.semitones > 0)
 
 
-def _octave_jump(rng: np.random.Generator, signal: Signal, track: PitchTrack) -> Signal:
+def _octave_jump(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
     """Towards the middle of the voice, from the sharpest change of pitch in the middle third on."""
     curve = _held(track)
     sounding = np.flatnonzero(track.semitones)
@@ -60,7 +60,7 @@ def _octave_jump(rng: np.random.Generator, signal: Signal, track: PitchTrack) ->
     return _resung(rng, signal, track, (np.arange(len(curve)) >= jump) * (12.0 if np.median(curve) < 57 else -12.0))
 
 
-def _wandering(rng: np.random.Generator, signal: Signal, track: PitchTrack) -> Signal:
+def _wandering(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
     """Sung over and over for 30 s, with a breath between but the rests skipped, at a tempo that strays by about 15%."""
     sounding = np.append(track.semitones > 0, False)
     rests_skipped = np.flatnonzero(np.convolve(sounding, np.ones(8))[: len(sounding) - 1])

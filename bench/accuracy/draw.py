@@ -6,16 +6,16 @@ import click
 import numpy as np
 from matplotlib.figure import Figure
 
-from humdex.indexer.align_windows import build_windows
-from humdex.indexer.melody import MelodyTable
-from humdex.server.demo.tunes import demo_tunes
-from humdex.server.generated_hum import generate_hum
-from humdex.server.methods.align import Align
-from humdex.server.methods.align.contour import FRAMES_PER_SECOND, contour_of
-from humdex.server.methods.align.segments import segments_of
-from humdex.server.methods.align.shortlist import hum_windows
-from humdex.server.pitch_tracker import SAMPLE_RATE_HZ, PitchTracker
-from humdex.server.query import Query
+from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
+from humdex.demo.generated_hum import generate_hum
+from humdex.demo.tunes import demo_tunes
+from humdex.indexer.windows.align.cutting import build_windows
+from humdex.music.melody import MelodyTable
+from humdex.search.methods.align import Align
+from humdex.search.methods.align.contour import FRAMES_PER_SECOND, contour_of
+from humdex.search.methods.align.segments import segments_of
+from humdex.search.methods.align.shortlist import hum_windows
+from humdex.search.query import Query
 
 
 @click.command(help=__doc__)

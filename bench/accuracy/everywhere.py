@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from humdex.indexer.align_windows import Ids
-from humdex.server.methods.align.contour import Contour
-from humdex.server.methods.align.search import Align
-from humdex.server.methods.align.segments import Segments
-from humdex.server.methods.align.shortlist import Effort, Placements, Shortlist
+from humdex.music.arrays import Longs
+from humdex.search.methods.align.contour import Contour
+from humdex.search.methods.align.search import Align
+from humdex.search.methods.align.segments import Segments
+from humdex.search.methods.align.shortlist import Effort, Placements, Shortlist
 
 _STRETCHES = (0.55, 0.8, 1.15, 1.65)
 _STRIDE_NOTES = 3  # a band is wide enough to begin on any of them
@@ -16,7 +16,7 @@ _BATCH = 20_000
 class Everywhere(Shortlist):
     """Aligns the hum to every few notes of these melodies, at several paces, and offers the cheapest places."""
 
-    def __init__(self, align: Align, melodies: Ids) -> None:
+    def __init__(self, align: Align, melodies: Longs) -> None:
         first_note = align.melodies.first_note.astype(np.int64)
         note = np.concatenate([np.arange(first_note[m], first_note[m + 1] - 1, _STRIDE_NOTES) for m in melodies])
         stretch, note = np.repeat(_STRETCHES, len(note)), np.tile(note, len(_STRETCHES))

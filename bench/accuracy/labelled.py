@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from humdex.api.request_query import query_of
 from humdex.client.clip_file import read_clip
+from humdex.errors.refusal import Refusal
+from humdex.evaluation.queries import read_queries
 from humdex.indexer.index import Index
-from humdex.server.evaluation.queries import read_queries
-from humdex.server.limits import Limits
-from humdex.server.query import PitchTrack, Query
-from humdex.server.refusal import Refusal
-from humdex.server.request_query import query_of
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.limits import Limits
+from humdex.search.query import Query
 
 
 @dataclass(frozen=True)

@@ -13,19 +13,19 @@ from pathlib import Path
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
-from humdex.indexer import part_hints
-from humdex.indexer.errors import UnusableMidi
-from humdex.indexer.melody import Melody
-from humdex.indexer.melody_choice import Candidate, candidates_of, choose
-from humdex.indexer.midi_file import MidiFile, read_midi
-from humdex.indexer.part_traits import Traits, traits_of
-from humdex.indexer.sources import SourceReader, find_sources
-from humdex.indexer.top_voice import top_voice
+from humdex.formats.errors import UnusableFile
+from humdex.formats.midi.file import MidiFile, read_midi
+from humdex.formats.parts import hints as part_hints
+from humdex.formats.parts.melody_choice import Candidate, candidates_of, choose
+from humdex.formats.parts.top_voice import top_voice
+from humdex.formats.parts.traits import Traits, traits_of
+from humdex.indexer.collection.sources import SourceReader, find_sources
+from humdex.music.arrays import Bools, Doubles
+from humdex.music.melody import Melody
 
 # A file's traits (parts, traits), and which of its parts are right.
-Example = tuple[NDArray[np.float64], NDArray[np.bool_]]
+Example = tuple[Doubles, Bools]
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -50,7 +50,7 @@ def self_labelled(folder: Path, leave_out: Path) -> Iterator[tuple[MidiFile, Mel
             try:
                 midi = read_midi(reader.read(source))
                 pointed_at = [each for each in candidates_of(midi) if _is_pointed_at(each, midi)]
-            except UnusableMidi:
+            except UnusableFile:
                 continue
             if pointed_at:
                 yield midi, max(pointed_at, key=lambda each: (each.hint_log_odds, len(each.line))).line
@@ -68,7 +68,7 @@ def example(midi: MidiFile, label: Melody) -> Example:
     return np.array(traits, float), np.array([doubles(each.line, label) for each in candidates])
 
 
-def fitted(examples: list[Example], penalty: float = 0.5) -> NDArray[np.float64]:
+def fitted(examples: list[Example], penalty: float = 0.5) -> Doubles:
     """The weights that make a right part likeliest under a softmax over each file's parts."""
     weights = np.zeros(len(Traits._fields))
     for _ in range(60):

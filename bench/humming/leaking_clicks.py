@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from bench.humming.recordings import int16_bytes, print_accuracies, rank_in, recordings_command, samples_of
+from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.client import Client, SearchError
 from humdex.client.metronome import Beats, Metronome
 from humdex.client.take import is_poor_hum
-from humdex.indexer.melody import Floats
-from humdex.server.evaluation.queries import read_queries
-from humdex.server.pitch_tracker import SAMPLE_RATE_HZ
+from humdex.evaluation.queries import read_queries
+from humdex.music.arrays import Floats
 from humdex.server.serving import private_server
 from humdex.v1 import search_pb2 as pb
 

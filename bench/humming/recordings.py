@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 import numpy as np
 
-from humdex.indexer.melody import Floats
-from humdex.server.decoding import decode_file
-from humdex.server.evaluation.measures import Accuracy, rank_of
-from humdex.server.evaluation.queries import LabelledQuery
-from humdex.server.limits import Limits
+from humdex.audio.decoding import decode_file
+from humdex.evaluation.measures import Accuracy, rank_of
+from humdex.evaluation.queries import LabelledQuery
+from humdex.music.arrays import Floats
+from humdex.search.limits import Limits
 from humdex.v1.search_pb2 import SearchResponse
 
 

@@ -14,7 +14,7 @@ from google.protobuf.json_format import Parse
 
 from bench.humming.recordings import print_accuracies, rank_in, recordings_command
 from bench.humming.virtual_microphone import virtual_microphone
-from humdex.server.evaluation.queries import LabelledQuery, read_queries
+from humdex.evaluation.queries import LabelledQuery, read_queries
 from humdex.server.serving import private_server
 from humdex.v1.search_pb2 import SearchResponse
 

@@ -16,7 +16,7 @@ from bench.humming.recordings import recordings_command
 from bench.humming.terminal import Terminal
 from bench.humming.through_microphone import HUMDEX
 from bench.humming.virtual_microphone import virtual_microphone
-from humdex.server.evaluation.queries import read_queries
+from humdex.evaluation.queries import read_queries
 from humdex.server.serving import private_server
 
 HUMMING_SECONDS = 5

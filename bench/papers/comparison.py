@@ -12,10 +12,10 @@ import numpy as np
 from bench.papers.material import request_for, spread
 from bench.papers.page import Page
 from humdex.client import Client, SearchError
-from humdex.server.evaluation.measures import Accuracy, rank_of
-from humdex.server.evaluation.queries import LabelledQuery, read_queries
-from humdex.server.evaluation.run import CONFIDENT
-from humdex.server.methods.registry import METHOD_NAMES
+from humdex.evaluation.measures import Accuracy, rank_of
+from humdex.evaluation.queries import LabelledQuery, read_queries
+from humdex.evaluation.run import CONFIDENT
+from humdex.search.methods.registry import METHOD_NAMES
 from humdex.server.serving import private_server
 
 

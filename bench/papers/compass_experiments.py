@@ -12,10 +12,10 @@ import numpy as np
 
 from bench.papers.material import Clip, Ranks, Trial, spread
 from bench.papers.page import Page
-from humdex.indexer.compass_windows import CompassParameters, build_windows
-from humdex.indexer.melody import MelodyTable
-from humdex.server.methods.compass_clip import middle_window
-from humdex.server.refusal import Refusal
+from humdex.errors.refusal import Refusal
+from humdex.indexer.windows.soundcompass import CompassParameters, build_windows
+from humdex.music.melody import MelodyTable
+from humdex.search.methods.soundcompass.clip import middle_window
 
 PAPER = CompassParameters()
 NOTE_BEATS = {

@@ -15,18 +15,18 @@ from pathlib import Path
 import click
 import faiss
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.papers.compass_experiments import VARIANTS, usable_clips
 from bench.papers.material import Trial, indexed, load_trial
-from humdex.indexer.compass_windows import build_windows
+from humdex.errors.refusal import Refusal
+from humdex.evaluation.run import CONFIDENT
 from humdex.indexer.index import open_index
-from humdex.indexer.melody import MelodyTable
-from humdex.server.evaluation.run import CONFIDENT
-from humdex.server.methods.gap_confidence import RIVALS, Doubles, Evidence
-from humdex.server.methods.note_search import EDIT_DISTANCE, NGRAM, NoteSearch, NoteSettings
-from humdex.server.methods.soundcompass import SoundCompass
-from humdex.server.refusal import Refusal
+from humdex.indexer.windows.soundcompass import build_windows
+from humdex.music.arrays import Bools, Doubles
+from humdex.music.melody import MelodyTable
+from humdex.search.methods.gap_confidence import RIVALS, Evidence
+from humdex.search.methods.soundcompass.search import SoundCompass
+from humdex.search.methods.whistle.note_search import EDIT_DISTANCE, NGRAM, NoteSearch, NoteSettings
 
 SIZES = (4, 20, 60, 600)  # besides the whole collection
 RIDGE = 0.02
@@ -37,7 +37,7 @@ Methods = Callable[[MelodyTable], Sequence[SoundCompass | NoteSearch]]
 @dataclass(frozen=True)
 class Case:
     evidence: Evidence
-    right: NDArray[np.bool_]  # for each ranked song
+    right: Bools  # for each ranked song
     present: bool
     half: int
 

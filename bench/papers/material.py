@@ -11,15 +11,16 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from humdex.api.request_query import query_of
 from humdex.client.clip_file import read_clip
+from humdex.errors.refusal import Refusal
+from humdex.evaluation.queries import LabelledQuery, read_queries
 from humdex.indexer.build import build_index
 from humdex.indexer.index import Index
-from humdex.indexer.melody import MelodyTable
-from humdex.server.evaluation.queries import LabelledQuery, read_queries
-from humdex.server.limits import Limits
-from humdex.server.query import Query
-from humdex.server.refusal import Refusal
-from humdex.server.request_query import query_of
+from humdex.music.arrays import Longs
+from humdex.music.melody import MelodyTable
+from humdex.search.limits import Limits
+from humdex.search.query import Query
 from humdex.v1.search_pb2 import SearchRequest
 
 Item = TypeVar("Item")
@@ -111,8 +112,8 @@ class Ranks:
     Coarse distances tie often, so every measure is the expectation over the orders of the tied songs.
     """
 
-    better: NDArray[np.intp]
-    tied: NDArray[np.intp]
+    better: Longs
+    tied: Longs
 
     @classmethod
     def of(cls, trial: Trial, melody_distances: Iterable[NDArray[np.floating]]) -> "Ranks":

@@ -8,14 +8,15 @@ import numpy as np
 
 from bench.papers.material import Ranks, Trial, spread
 from bench.papers.page import Page
-from humdex.indexer.melody import Floats
-from humdex.server.methods.edit_distance import EditDistance
-from humdex.server.methods.heard_notes import HeardNotes, NoteFrequency, peak_pitch, split_into_notes
-from humdex.server.methods.ngram import NGrams
-from humdex.server.methods.note_search import EDIT_DISTANCE, NGRAM, NoteSearch, NoteSettings, notes_of
-from humdex.server.methods.note_sequences import Binning, Normalisation
-from humdex.server.pitch_tracker import SAMPLE_RATE_HZ
-from humdex.server.query import PitchTrack, Query
+from humdex.audio.tracker import SAMPLE_RATE_HZ
+from humdex.music.arrays import Floats
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.methods.heard_notes import HeardNotes, NoteFrequency, peak_pitch, split_into_notes
+from humdex.search.methods.whistle.edit_distance import EditDistance
+from humdex.search.methods.whistle.ngram import NGrams
+from humdex.search.methods.whistle.note_search import EDIT_DISTANCE, NGRAM, NoteSearch, NoteSettings, notes_of
+from humdex.search.methods.whistle.note_sequences import Binning, Normalisation
+from humdex.search.query import Query
 
 PAPERS_SONGS = 21
 BINNED = NoteSettings(EditDistance("binned"))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from humdex.demo.generated_hum import generate_hum
 from humdex.indexer.index import Index
-from humdex.indexer.melody import Floats
-from humdex.server.generated_hum import generate_hum
+from humdex.music.arrays import Floats
 
 
 def hums(index: Index, count: int, sample_rate_hz: int) -> list[Floats]:

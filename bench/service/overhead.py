@@ -19,13 +19,13 @@ import numpy as np
 
 from bench.service.hums import hums
 from bench.speed.processes import serving
-from humdex.indexer.melody import Floats
-from humdex.server.limits import Limits
-from humdex.server.methods.interface import Method
-from humdex.server.pitch_tracker import PitchTracker
-from humdex.server.query import Query
+from humdex.api.request_query import query_of
+from humdex.audio.tracker import PitchTracker
+from humdex.music.arrays import Floats
+from humdex.search.limits import Limits
+from humdex.search.methods.interface import Method
+from humdex.search.query import Query
 from humdex.server.reloading import open_searcher
-from humdex.server.request_query import query_of
 from humdex.v1 import search_pb2 as pb
 from humdex.v1.search_pb2_grpc import SearchServiceStub
 

@@ -24,10 +24,10 @@ import numpy as np
 
 from bench.service.hums import hums
 from bench.speed.processes import run, serving
+from humdex.demo.generated_hum import wav_bytes
+from humdex.formats.midi.writer import melody_to_midi
 from humdex.indexer.index import open_index
-from humdex.indexer.midi_writer import melody_to_midi
-from humdex.indexer.typed_notes import parse_notes
-from humdex.server.generated_hum import wav_bytes
+from humdex.music.typed_notes import parse_notes
 from humdex.v1 import search_pb2 as pb
 from humdex.v1.search_pb2_grpc import SearchServiceStub
 

@@ -11,8 +11,8 @@ import psutil
 from bench.speed.parts import PARTS
 from bench.speed.workbench import Workbench
 from bench.tables import print_table
-from humdex.indexer.cores import CORES
-from humdex.server.evaluation.queries import read_queries
+from humdex.evaluation.queries import read_queries
+from humdex.music.cores import CORES
 
 
 @click.command(context_settings={"show_default": True})

@@ -3,8 +3,9 @@
 import librosa
 import numpy as np
 
-from humdex.indexer.melody import Floats, MelodyTable
-from humdex.server.query import PitchTrack
+from humdex.music.arrays import Floats
+from humdex.music.melody import MelodyTable
+from humdex.music.pitch_track import PitchTrack
 
 _FRAMES_PER_SECOND = 8
 _RATE_HZ, _HOP_SAMPLES = 8000, 250

@@ -18,15 +18,15 @@ import numpy as np
 
 from bench.speed.processes import run, serving
 from bench.speed.workbench import CLIP_SECONDS, REAL, Workbench
+from humdex.audio.decoding import decode_file
+from humdex.audio.tracker import PitchTracker
 from humdex.client import Client, SearchError
-from humdex.indexer.description import describe_index
+from humdex.evaluation.measures import Accuracy, rank_of
 from humdex.indexer.index import open_index
-from humdex.server.decoding import decode_file
-from humdex.server.evaluation.measures import Accuracy, rank_of
-from humdex.server.limits import Limits
-from humdex.server.methods.registry import METHOD_NAMES
-from humdex.server.pitch_tracker import PitchTracker
-from humdex.server.query import Query
+from humdex.indexer.inspection.description import describe_index
+from humdex.search.limits import Limits
+from humdex.search.methods.registry import METHOD_NAMES
+from humdex.search.query import Query
 from humdex.server.reloading import open_searcher
 from humdex.v1.search_pb2 import SearchRequest
 

@@ -16,13 +16,11 @@ from pathlib import Path
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
 from humdex.indexer.index import open_index
-from humdex.indexer.jit import kernel
-from humdex.indexer.melody import Melody, MelodyTable
-
-Whole = NDArray[np.int64]
+from humdex.music.arrays import Doubles, Floats, Longs
+from humdex.music.jit import kernel
+from humdex.music.melody import Melody, MelodyTable
 
 LONGEST_SHARED_RUN = 15
 _REPEAT_NOTES = 8  # a passage counts as a repeat from this length
@@ -37,10 +35,10 @@ _MOST_TRIES = 1000
 class _Song:
     """A real melody, with its key and speed taken out."""
 
-    degrees: Whole  # semitones above the tonic
-    lengths: Whole  # from each onset to the next
-    held: NDArray[np.float32]  # the share of that time for which the note sounds
-    repeat_of: Whole  # the earlier note that each one repeats, or -1
+    degrees: Longs  # semitones above the tonic
+    lengths: Longs  # from each onset to the next
+    held: Floats  # the share of that time for which the note sounds
+    repeat_of: Longs  # the earlier note that each one repeats, or -1
     tonic: int
     typical_beats: float
     typical_seconds: float
@@ -65,7 +63,7 @@ class _Song:
 
 
 @kernel
-def _run_hashes(pitches: Whole, lengths: Whole, notes: int) -> Whole:
+def _run_hashes(pitches: Longs, lengths: Longs, notes: int) -> Longs:
     """One number for each run of `notes` notes."""
     hashes = np.zeros(max(len(pitches) - notes + 1, 0), np.int64)
     for start in range(len(hashes)):
@@ -75,7 +73,7 @@ def _run_hashes(pitches: Whole, lengths: Whole, notes: int) -> Whole:
 
 
 @kernel
-def _walk(repeat_of: Whole, chances: NDArray[np.float64], alike: Whole, first_alike: Whole, count: Whole) -> Whole:
+def _walk(repeat_of: Longs, chances: Doubles, alike: Longs, first_alike: Longs, count: Longs) -> Longs:
     """Which real note each new one is. Note `n` can be swapped for any of `count[n]` at `alike[first_alike[n]:]`."""
     notes = np.empty(len(repeat_of), np.int64)
     notes[0] = int(chances[0] * len(alike))
@@ -111,11 +109,11 @@ def synthetic_files(melodies: MelodyTable, seed: int) -> Iterator[bytes]:
         yield _midi_file(degrees[notes], lengths[notes], held[notes], model)
 
 
-def _runs_in_any_key(degrees: Whole, lengths: Whole) -> Whole:
+def _runs_in_any_key(degrees: Longs, lengths: Longs) -> Longs:
     return _run_hashes(np.diff(degrees), lengths[:-1], LONGEST_SHARED_RUN)
 
 
-def _midi_file(degrees: Whole, lengths: Whole, held: NDArray[np.float32], model: _Song) -> bytes:
+def _midi_file(degrees: Longs, lengths: Longs, held: Floats, model: _Song) -> bytes:
     """Written as an array, since a message at a time would take most of an hour for 500,000 files."""
     spans = lengths * round(model.typical_beats * _TICKS_PER_BEAT / _TYPICAL_NOTE)
     sounding = np.maximum(np.rint(spans * held).astype(np.int64), 1)

@@ -12,10 +12,10 @@ import numpy as np
 from bench.speed.processes import peak_megabytes
 from bench.speed.synthetic import write_synthetic
 from humdex.client.clip_file import read_clip
+from humdex.demo.generated_hum import HUM_RATE_HZ, generate_hum, wav_bytes
+from humdex.demo.tunes import write_songs
+from humdex.evaluation.queries import LabelledQuery
 from humdex.indexer.index import open_index
-from humdex.server.demo.tunes import write_songs
-from humdex.server.evaluation.queries import LabelledQuery
-from humdex.server.generated_hum import HUM_RATE_HZ, generate_hum, wav_bytes
 from humdex.v1.search_pb2 import SearchRequest
 
 CLIP_SECONDS = 4, 15, 60

@@ -10,26 +10,24 @@ from pathlib import Path
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from bench.accuracy.labelled import Labelled, read_labelled
 from bench.training.singer import speak
-from humdex.indexer.align_windows import build_windows
 from humdex.indexer.index import open_index
-from humdex.indexer.melody import MelodyTable
-from humdex.indexer.window_set import WindowSet
-from humdex.server.methods.align import aligner, confidence, passages
-from humdex.server.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
-from humdex.server.methods.align.readings import LONGEST_FRAMES
-from humdex.server.methods.align.search import Align, Plan
-from humdex.server.methods.align.segments import Segments, segments_of
-from humdex.server.methods.align.shortlist import Placements
-from humdex.server.methods.align.weights import Weights
-from humdex.server.query import PitchTrack
-
-Reals = NDArray[np.float64]
+from humdex.indexer.windows.align.cutting import build_windows
+from humdex.indexer.windows.window_set import WindowSet
+from humdex.music.arrays import Doubles, Longs
+from humdex.music.melody import MelodyTable
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.methods.align import aligner, confidence, passages
+from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
+from humdex.search.methods.align.readings import LONGEST_FRAMES
+from humdex.search.methods.align.search import Align, Plan
+from humdex.search.methods.align.segments import Segments, segments_of
+from humdex.search.methods.align.shortlist import Placements
+from humdex.search.methods.align.weights import Weights
 
 _RIVALS = 31
 _HOPELESS = np.exp(-5)  # a hum of the wrong tune must not drag the weights after it
@@ -63,11 +61,11 @@ def _contest(align: Align, contour: Contour, songs: Sequence[int]) -> Contest | 
     return Contest(contour, segments_of(contour), found.places.of(rows))
 
 
-def _loss(scores: Reals) -> float:
+def _loss(scores: Doubles) -> float:
     return float(-np.log(np.exp(-scores[:, 0] - logsumexp(-scores, axis=1)) + _HOPELESS).mean())
 
 
-def _fitted(terms: Reals, start: dict[str, float], stiffness: float) -> dict[str, float]:
+def _fitted(terms: Doubles, start: dict[str, float], stiffness: float) -> dict[str, float]:
     """The weights that make each contest's first passage likeliest, held near `start` since the paths were its own."""
     before = np.array(list(start.values()))
     springs = stiffness / (0.3 + abs(before)) ** 2
@@ -106,7 +104,7 @@ def fit_order(make: Callable[[Weights], Align], contests: list[Contest], weights
     return replace(weights, passage=_fitted(np.array(wholes), dict.fromkeys(passages.TERMS, 1.0), 5e-4))
 
 
-def _sub_collection(melodies: MelodyTable, songs: NDArray[np.int64]) -> MelodyTable:
+def _sub_collection(melodies: MelodyTable, songs: Longs) -> MelodyTable:
     bounds = np.searchsorted(melodies.song, [songs, songs + 1]).T
     return MelodyTable.of_songs([[melodies[m] for m in range(*bound)] for bound in bounds])
 
@@ -142,7 +140,7 @@ def fit_confidence(
     doubt, score, truth = np.array(doubts), np.array(scores), np.array(truths)
     truth = np.column_stack([truth, ~truth.any(axis=1)])
 
-    def loss(w: Reals) -> float:
+    def loss(w: Doubles) -> float:
         log_odds = np.pad((doubt @ w[1:])[:, None] - w[0] * score, ((0, 0), (0, 1)))
         chance = np.exp(logsumexp(np.where(truth, log_odds, -1e9), axis=1) - logsumexp(log_odds, axis=1))
         return float(-np.log(chance + _HOPELESS).mean())

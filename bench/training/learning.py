@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from humdex.indexer.network import Network
+from humdex.music.network import Network
 
 
 def trainable(*widths: int) -> torch.nn.Sequential:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from humdex.indexer.melody import Floats, Melody
+from humdex.music.arrays import Bools, Doubles, Floats, Longs
+from humdex.music.melody import Melody
 
 FRAMES_PER_SECOND = 50
 
@@ -15,11 +16,11 @@ class Performance:
     """The pitch of every frame, whether it sounds, and the frame of each note's start and of the last one's end."""
 
     semitones: Floats
-    voiced: NDArray[np.bool_]
-    note_frames: NDArray[np.int64]
+    voiced: Bools
+    note_frames: Longs
 
 
-def smoothed(values: NDArray[np.floating], width: float) -> NDArray[np.float64]:
+def smoothed(values: NDArray[np.floating], width: float) -> Doubles:
     """A Gaussian blur with a standard deviation of `width` samples."""
     reach = int(3 * width) + 1
     bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
@@ -27,15 +28,13 @@ def smoothed(values: NDArray[np.floating], width: float) -> NDArray[np.float64]:
     return np.convolve(padded, bell / bell.sum(), "valid")
 
 
-def wander(rng: np.random.Generator, length: int, width: float) -> NDArray[np.float64]:
+def wander(rng: np.random.Generator, length: int, width: float) -> Doubles:
     """Noise of about unit size that takes `width` samples to change."""
     knots = rng.normal(size=int(length / width) + 2)
     return np.interp(np.arange(length) / width, np.arange(len(knots)), knots)
 
 
-def _sung_pitches(
-    rng: np.random.Generator, written: Floats, lengths: NDArray[np.float64], flaws: float
-) -> NDArray[np.float64]:
+def _sung_pitches(rng: np.random.Generator, written: Floats, lengths: Doubles, flaws: float) -> Doubles:
     """`lengths` are in typical notes."""
     count, brief, long = len(written), lengths < 1, lengths > 2
     intervals = np.diff(written, prepend=written[0]).astype(np.float64)
@@ -52,7 +51,7 @@ def _sung_pitches(
     return np.where(dropped, np.roll(pitches, rng.choice([-1, 1])), pitches)
 
 
-def _sung_seconds(rng: np.random.Generator, written: NDArray[np.float64], typical: float) -> NDArray[np.float64]:
+def _sung_seconds(rng: np.random.Generator, written: Doubles, typical: float) -> Doubles:
     count = len(written)
     seconds = typical * (written / typical) ** rng.uniform(0.8, 1.08)
     patience = typical * rng.uniform(1, rng.choice([2.2, 4])) * rng.lognormal(0, 0.15, count)

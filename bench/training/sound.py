@@ -5,33 +5,34 @@ from numpy.typing import NDArray
 
 from bench.training.singer import FRAMES_PER_SECOND, sing, smoothed, wander
 from bench.training.tunes import random_tune
-from humdex.indexer.jit import kernel
-from humdex.server.pitch_tracker import SAMPLE_RATE_HZ
+from humdex.audio.tracker import SAMPLE_RATE_HZ
+from humdex.music.arrays import Bools, Doubles
+from humdex.music.jit import kernel
+from humdex.music.units import hertz_of
 
-Signal = NDArray[np.float64]
 _TIMBRE_STEP_HZ = 20
 
 
-def hertz(semitones: NDArray[np.floating]) -> Signal:
-    return np.asarray(440 * 2 ** ((semitones - 69.0) / 12), np.float64)
+def hertz(semitones: NDArray[np.floating]) -> Doubles:
+    return np.asarray(hertz_of(semitones), np.float64)
 
 
-def per_sample(per_frame: NDArray[np.floating]) -> Signal:
+def per_sample(per_frame: NDArray[np.floating]) -> Doubles:
     samples = len(per_frame) * SAMPLE_RATE_HZ // FRAMES_PER_SECOND
     frames = np.arange(samples) * FRAMES_PER_SECOND / SAMPLE_RATE_HZ
     return np.asarray(np.interp(frames, np.arange(len(per_frame)), per_frame))
 
 
-def rms(signal: Signal) -> float:
+def rms(signal: Doubles) -> float:
     return float(np.sqrt(np.mean(signal**2))) + 1e-12
 
 
-def mixed(signal: Signal, other: Signal, decibels_below: float) -> Signal:
+def mixed(signal: Doubles, other: Doubles, decibels_below: float) -> Doubles:
     other = np.resize(other, len(signal))
     return np.asarray(signal + other * rms(signal) / rms(other) * 10 ** (-decibels_below / 20))
 
 
-def filtered(signal: Signal, gains: NDArray[np.floating]) -> Signal:
+def filtered(signal: Doubles, gains: NDArray[np.floating]) -> Doubles:
     """`gains` are evenly spaced from 0 Hz to half the sample rate."""
     size = 1 << (len(signal) - 1).bit_length()
     spectrum = np.fft.rfft(signal, size)
@@ -39,13 +40,13 @@ def filtered(signal: Signal, gains: NDArray[np.floating]) -> Signal:
     return np.fft.irfft(spectrum)[: len(signal)]
 
 
-def noise(rng: np.random.Generator, samples: int, colour: float = 1) -> Signal:
+def noise(rng: np.random.Generator, samples: int, colour: float = 1) -> Doubles:
     """Colour 0 is white, 1 is pink and 2 is brown."""
     return filtered(rng.normal(size=samples), np.maximum(np.linspace(0, SAMPLE_RATE_HZ / 2, 600), 20) ** (-colour / 2))
 
 
 @kernel
-def _harmonics(hz: Signal, timbres: Signal, timbre_at: Signal, harmonic_gains: Signal) -> Signal:
+def _harmonics(hz: Doubles, timbres: Doubles, timbre_at: Doubles, harmonic_gains: Doubles) -> Doubles:
     signal, phase = np.zeros(len(hz)), 0.0
     for i in range(len(hz)):
         phase += 2 * np.pi * hz[i] / SAMPLE_RATE_HZ
@@ -58,12 +59,12 @@ def _harmonics(hz: Signal, timbres: Signal, timbre_at: Signal, harmonic_gains: S
     return signal
 
 
-def _envelope(rng: np.random.Generator, voiced: NDArray[np.bool_]) -> Signal:
+def _envelope(rng: np.random.Generator, voiced: Bools) -> Doubles:
     swell = 10 ** (wander(rng, len(voiced), rng.uniform(6, 25)) * rng.uniform(1, 7) / 20)
     return per_sample(smoothed(voiced.astype(np.float64), rng.uniform(0.3, 1)) * swell)
 
 
-def voice(rng: np.random.Generator, semitones: NDArray[np.floating], voiced: NDArray[np.bool_]) -> Signal:
+def voice(rng: np.random.Generator, semitones: NDArray[np.floating], voiced: Bools) -> Doubles:
     """A hum or changing vowels, with breath, roughness and consonants."""
     hz = per_sample(hertz(semitones))
     hz *= 1 + wander(rng, len(hz), 80) * rng.uniform(0, 0.012)
@@ -83,14 +84,14 @@ def voice(rng: np.random.Generator, semitones: NDArray[np.floating], voiced: NDA
     return mixed(signal, noise(rng, len(hz), rng.uniform(-1, 2.5)) * per_sample(puffs * 1.0), rng.uniform(8, 40))
 
 
-def whistle(rng: np.random.Generator, semitones: NDArray[np.floating], voiced: NDArray[np.bool_]) -> Signal:
+def whistle(rng: np.random.Generator, semitones: NDArray[np.floating], voiced: Bools) -> Doubles:
     hz = per_sample(hertz(semitones))
     phase = 2 * np.pi * np.cumsum(hz) / SAMPLE_RATE_HZ
     overtone = np.sin(2 * phase) * (hz < SAMPLE_RATE_HZ / 4) * 10 ** rng.uniform(-4, -1)
     return np.asarray((np.sin(phase) + overtone) * _envelope(rng, voiced))
 
 
-def reverberated(rng: np.random.Generator, signal: Signal, decay_seconds: float, direct_db: float) -> Signal:
+def reverberated(rng: np.random.Generator, signal: Doubles, decay_seconds: float, direct_db: float) -> Doubles:
     """The echo falls by 60 dB in `decay_seconds`, and the direct sound is `direct_db` above all of it."""
     seconds = np.arange(int(decay_seconds * SAMPLE_RATE_HZ)) / SAMPLE_RATE_HZ
     response = rng.normal(size=len(seconds)) * 10 ** (-3 * seconds / decay_seconds)
@@ -100,20 +101,20 @@ def reverberated(rng: np.random.Generator, signal: Signal, decay_seconds: float,
     return np.asarray(wet * rms(signal) / rms(wet))
 
 
-def mains(rng: np.random.Generator, samples: int) -> Signal:
+def mains(rng: np.random.Generator, samples: int) -> Doubles:
     phase = 2 * np.pi * rng.choice([50, 60]) * np.arange(SAMPLE_RATE_HZ) / SAMPLE_RATE_HZ
     orders = np.arange(1, rng.integers(2, 12))
     gains = orders ** -rng.uniform(0.3, 1.5) * rng.uniform(0.3, 1, len(orders))
     return np.resize(gains @ np.sin(np.outer(orders, phase)), samples)
 
 
-def clicks(rng: np.random.Generator, samples: int) -> Signal:
+def clicks(rng: np.random.Generator, samples: int) -> Doubles:
     seconds = np.arange(int(SAMPLE_RATE_HZ * 60 / rng.uniform(50, 200))) / SAMPLE_RATE_HZ
     tone = np.sin(2 * np.pi * rng.uniform(600, 3000) * seconds) if rng.random() < 0.7 else rng.normal(size=len(seconds))
     return np.roll(np.resize(tone * np.exp(-seconds / rng.uniform(0.002, 0.012)), samples), rng.integers(samples))
 
 
-def cough(rng: np.random.Generator) -> Signal:
+def cough(rng: np.random.Generator) -> Doubles:
     """Half a second: a burst of noise with a short, falling, voiced tail."""
     frames = FRAMES_PER_SECOND // 2
     tail = voice(rng, rng.uniform(50, 62) - np.linspace(0, 9, frames), np.arange(frames) < 12)
@@ -121,7 +122,7 @@ def cough(rng: np.random.Generator) -> Signal:
     return np.asarray(burst * np.exp(-np.arange(len(burst)) / (0.1 * SAMPLE_RATE_HZ)))
 
 
-def other_song(rng: np.random.Generator, samples: int) -> Signal:
+def other_song(rng: np.random.Generator, samples: int) -> Doubles:
     """A sung tune over a bass line and an inner voice."""
     song = np.zeros(samples)
     for centre, level in ((rng.uniform(55, 72), 1), (rng.uniform(40, 50), 0.6), (rng.uniform(55, 65), 0.5)):

@@ -8,15 +8,15 @@ from bench.training import sound
 from bench.training.learning import shipped, train, trainable
 from bench.training.singer import sing
 from bench.training.tunes import random_tune
-from humdex.indexer.melody import Floats
-from humdex.server.pitch_candidates import FEATURES, SAMPLE_RATE_HZ
-from humdex.server.pitch_spectrum import Spectrum
-from humdex.server.pitch_tracker import NETWORK_PATH
+from humdex.audio.candidates import FEATURES, SAMPLE_RATE_HZ
+from humdex.audio.spectrum import Spectrum
+from humdex.audio.tracker import NETWORK_PATH
+from humdex.music.arrays import Doubles, Floats
 
 _CLIP_FRAMES = 270
 
 
-def _spoiled(rng: np.random.Generator, signal: sound.Signal) -> sound.Signal:
+def _spoiled(rng: np.random.Generator, signal: Doubles) -> Doubles:
     samples = len(signal)
     if rng.random() < 0.1:
         signal = sound.mixed(signal, sound.other_song(rng, samples), rng.uniform(7, 20))

@@ -14,14 +14,15 @@ import torch
 from bench.training.learning import shipped, train, trainable
 from bench.training.singer import FRAMES_PER_SECOND, sing
 from bench.training.tunes import random_tune
-from humdex.indexer.align_phrasing import sung_line
-from humdex.indexer.align_vectors import CELLS, DIMENSIONS, SONG_NETWORK_PATH, Line, Seconds
-from humdex.indexer.align_windows import Ids, notes_of, window_cells, window_ids
-from humdex.indexer.melody import MelodyTable
-from humdex.server.methods.align.contour import contour_of
-from humdex.server.methods.align.segments import segments_of
-from humdex.server.methods.align.shortlist import HUM_NETWORK_PATH
-from humdex.server.query import PitchTrack
+from humdex.indexer.windows.align.cutting import notes_of, window_cells, window_ids
+from humdex.indexer.windows.align.phrasing import sung_line
+from humdex.indexer.windows.align.vectors import CELLS, DIMENSIONS, SONG_NETWORK_PATH, Line
+from humdex.music.arrays import Doubles, Longs
+from humdex.music.melody import MelodyTable
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.methods.align.contour import contour_of
+from humdex.search.methods.align.segments import segments_of
+from humdex.search.methods.align.shortlist import HUM_NETWORK_PATH
 
 _TUNE_NOTES = 120
 _CUT_ERRORS = (0.005, 0.01, 0.02, 0.05)  # of a window's length, at each end
@@ -34,8 +35,8 @@ class Pairs:
 
     songs: Line
     hums: Line
-    note_seconds: Seconds
-    ids: Ids
+    note_seconds: Doubles
+    ids: Longs
 
 
 def simulate(rng: np.random.Generator, tunes: int) -> Pairs:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from humdex.indexer.melody import Melody
+from humdex.music.melody import Melody
 
 _SCALES = ([0, 2, 4, 5, 7, 9, 11], [0, 2, 3, 5, 7, 8, 10], [0, 2, 4, 7, 9], [0, 2, 3, 5, 7, 8, 11])
 _SCALE_SHARES = (0.55, 0.15, 0.25, 0.05)

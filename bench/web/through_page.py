@@ -13,11 +13,11 @@ from playwright.sync_api import Page, sync_playwright
 
 from bench.humming.recordings import rank_in, recordings_command, samples_of
 from bench.web.browser import launch_chromium
+from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.client import Client
-from humdex.server.evaluation.measures import Accuracy, rank_of
-from humdex.server.evaluation.queries import read_queries
-from humdex.server.generated_hum import wav_bytes
-from humdex.server.pitch_tracker import SAMPLE_RATE_HZ
+from humdex.demo.generated_hum import wav_bytes
+from humdex.evaluation.measures import Accuracy, rank_of
+from humdex.evaluation.queries import read_queries
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 

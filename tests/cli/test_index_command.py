@@ -3,7 +3,7 @@ import json
 from click.testing import CliRunner
 
 from humdex.cli.main import humdex
-from tests.indexer.midi_bytes import song, write_files
+from tests.formats.midi_bytes import song, write_files
 
 
 def run(*arguments):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from humdex.indexer.melody_choice import melodies_of
+from humdex.formats.parts.melody_choice import melodies_of
 from tests.cli.test_index_command import run
-from tests.indexer.midi_bytes import SCALE, line, midi, name
+from tests.formats.midi_bytes import SCALE, line, midi, name
 
 BASS = [36, 43] * 4
 

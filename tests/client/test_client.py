@@ -12,7 +12,7 @@ import trustme
 
 from humdex.client import Client, ClientError, SearchError
 from humdex.client.clip_file import MAX_CLIP_BYTES, read_clip
-from humdex.server.limits import Limits
+from humdex.search.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 

@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from humdex.indexer.build import build_index
-from humdex.indexer.storage import FORMAT_VERSION
-from tests.indexer.midi_bytes import line, midi, name, write_files
+from humdex.indexer.store.generation import FORMAT_VERSION
+from tests.formats.midi_bytes import line, midi, name, write_files
 
 FIXTURES = Path(__file__).with_name("stored_formats")
 TUNES = {

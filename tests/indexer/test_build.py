@@ -9,7 +9,7 @@ from humdex.indexer import earlier_index, index
 from humdex.indexer.build import build_index
 from humdex.indexer.errors import IndexerError
 from humdex.indexer.index import current_generation, open_index
-from tests.indexer.midi_bytes import line, midi, song, tune, write_files
+from tests.formats.midi_bytes import line, midi, song, tune, write_files
 
 
 @pytest.fixture

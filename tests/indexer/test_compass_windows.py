@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from humdex.indexer.compass_windows import CompassParameters, build_windows
-from humdex.indexer.melody import Melody, MelodyTable
-from humdex.indexer.typed_notes import parse_notes
+from humdex.indexer.windows.soundcompass import CompassParameters, build_windows
+from humdex.music.melody import Melody, MelodyTable
+from humdex.music.typed_notes import parse_notes
 
 ONE_BAR = CompassParameters(window_beats=4)
 

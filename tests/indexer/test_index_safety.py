@@ -10,11 +10,11 @@ import pytest
 
 from humdex.indexer import index as index_module
 from humdex.indexer.build import build_index
-from humdex.indexer.description import describe_index
 from humdex.indexer.errors import DamagedIndex, IndexerError, UnusableIndex
 from humdex.indexer.index import open_index
-from humdex.indexer.storage import MANIFEST_NAME
-from tests.indexer.midi_bytes import song, tune, write_files
+from humdex.indexer.inspection.description import describe_index
+from humdex.indexer.store.generation import MANIFEST_NAME
+from tests.formats.midi_bytes import song, tune, write_files
 
 
 @pytest.fixture

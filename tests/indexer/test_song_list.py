@@ -3,10 +3,10 @@ import unicodedata
 import pytest
 
 from humdex.indexer.build import build_index
-from humdex.indexer.catalogue import Song
 from humdex.indexer.errors import IndexerError
 from humdex.indexer.index import open_index
-from tests.indexer.midi_bytes import line, midi, name, song, tune, write_files
+from humdex.indexer.store.catalogue import Song
+from tests.formats.midi_bytes import line, midi, name, song, tune, write_files
 
 CLEAN = 'path,title,artist,link,id\nfolk/a.mid,"Frère Jacques, dormez-vous",Trad.,https://example.org/a,007\n'
 SAVED = {

@@ -6,10 +6,10 @@ import zipfile
 import pytest
 
 from humdex.indexer.build import build_index
+from humdex.indexer.collection.sources import Source, read_named_file
 from humdex.indexer.index import open_index
 from humdex.indexer.reading import Job, read_in_processes
-from humdex.indexer.sources import Source, read_named_file
-from tests.indexer.midi_bytes import line, midi, song, tune, write_files
+from tests.formats.midi_bytes import line, midi, song, tune, write_files
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):

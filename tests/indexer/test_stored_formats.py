@@ -4,15 +4,15 @@ import shutil
 
 import pytest
 
+from humdex.api.searcher import Searcher
 from humdex.indexer.build import build_index
-from humdex.indexer.catalogue import Song
-from humdex.indexer.description import describe_index
 from humdex.indexer.index import WINDOW_REVISIONS, open_index
-from humdex.indexer.storage import FORMAT_VERSION
-from humdex.server.searcher import Searcher
+from humdex.indexer.inspection.description import describe_index
+from humdex.indexer.store.catalogue import Song
+from humdex.indexer.store.generation import FORMAT_VERSION
 from humdex.v1.search_pb2 import SearchRequest
+from tests.formats.midi_bytes import line, midi
 from tests.indexer.make_format_fixture import FIXTURES, TUNES, write_collection
-from tests.indexer.midi_bytes import line, midi
 
 every_format = pytest.mark.parametrize("version", [str(version + 1) for version in range(FORMAT_VERSION)])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from humdex.cli.serve import command
-from humdex.server.refusal import Kind, Reason
+from humdex.errors.refusal import Kind, Reason
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from humdex.demo.generated_hum import generate_hum
+from humdex.formats.midi.writer import melody_to_midi
 from humdex.indexer.build import build_index
 from humdex.indexer.index import current_generation
-from humdex.indexer.midi_writer import melody_to_midi
-from humdex.indexer.storage import MANIFEST_NAME
+from humdex.indexer.store.generation import MANIFEST_NAME
 from humdex.server import reloading
-from humdex.server.generated_hum import generate_hum
 from humdex.server.serving import private_server
 from humdex.v1 import search_pb2 as pb
 from tests.server.calls import TWINKLE, OpenStream, connect, eventually, pcm_bytes, refused

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from humdex.indexer.midi_writer import melody_to_midi
-from humdex.server.generated_hum import generate_hum
-from humdex.server.methods.registry import METHOD_NAMES
-from humdex.server.query import PitchTrack
+from humdex.demo.generated_hum import generate_hum
+from humdex.formats.midi.writer import melody_to_midi
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.methods.registry import METHOD_NAMES
 from humdex.v1 import search_pb2 as pb
-from tests.server.audio_files import FORMATS, encode, tone
+from tests.audio.audio_files import FORMATS, encode, tone
 from tests.server.calls import RATE_HZ, TWINKLE, config, connect, pcm_bytes, reason_of, refused, serve_command
 
 ODE = "ode-to-joy.mid"

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from humdex.server.early_stop import StopRule
-from humdex.server.generated_hum import generate_hum
-from humdex.server.pitch_tracker import SAMPLE_RATE_HZ, PitchTracker
-from humdex.server.query import PitchTrack, Query
-from humdex.server.stream_session import StreamSession
+from humdex.api.stream_session import StreamSession
+from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
+from humdex.demo.generated_hum import generate_hum
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.live.early_stop import StopRule
+from humdex.search.query import Query
 from humdex.v1 import search_pb2 as pb
-from tests.server.audio_files import tone
+from tests.audio.audio_files import tone
 from tests.server.calls import RATE_HZ, config, pcm_bytes, refused, tenths
 
 RULE = StopRule()

@@ -24,9 +24,9 @@ def command(folder: Path, no_input: bool) -> None:
     The tunes, the index and the clips stay in FOLDER (default: humdex-demo). In a terminal, the demo then opens the
     page if there is a display, and lets you hum if there is a microphone.
     """
+    from humdex.demo.clips import EXAMPLE, write_clips
+    from humdex.demo.tunes import demo_tunes, write_songs
     from humdex.indexer.build import build_index
-    from humdex.server.demo.clips import EXAMPLE, write_clips
-    from humdex.server.demo.tunes import demo_tunes, write_songs
     from humdex.server.serving import private_server
     from humdex.server.settings import Settings
 
@@ -46,7 +46,7 @@ def command(folder: Path, no_input: bool) -> None:
 
 
 def _suggest(folder: Path) -> None:
-    from humdex.server.demo.clips import FROM_THE_MIDDLE, TO_A_METRONOME
+    from humdex.demo.clips import FROM_THE_MIDDLE, TO_A_METRONOME
 
     index, clips = folder / "index", folder / "clips"
     paper = "--method", "soundcompass", "--bpm", TO_A_METRONOME.tempo_bpm

@@ -10,11 +10,11 @@ import click
 
 from humdex.cli.terminal_text import inert
 from humdex.client.clip_file import read_clip
-from humdex.server.evaluation.outcome_table import holds_only_outcomes, write_outcomes
-from humdex.server.evaluation.queries import LabelledQuery, read_queries
-from humdex.server.evaluation.run import CONFIDENT, Summary, ask_all, match_answers
-from humdex.server.limits import Limits
-from humdex.server.methods.registry import METHOD_NAMES
+from humdex.evaluation.outcome_table import holds_only_outcomes, write_outcomes
+from humdex.evaluation.queries import LabelledQuery, read_queries
+from humdex.evaluation.run import CONFIDENT, Summary, ask_all, match_answers
+from humdex.search.limits import Limits
+from humdex.search.methods.registry import METHOD_NAMES
 from humdex.server.reloading import open_searcher
 from humdex.v1.search_pb2 import SearchRequest
 

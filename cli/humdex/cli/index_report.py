@@ -7,7 +7,7 @@ import click
 from humdex.cli.terminal_text import inert
 
 if TYPE_CHECKING:
-    from humdex.indexer.description import Description
+    from humdex.indexer.inspection.description import Description
 
 
 def counted(count: int, noun: str) -> str:

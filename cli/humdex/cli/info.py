@@ -15,7 +15,7 @@ from humdex.cli.index_report import print_description, print_skipped
 @click.option("--skipped", is_flag=True, help="List the files that were skipped, with their causes.")
 def command(index_dir: Path, as_json: bool, skipped: bool) -> None:
     """Check the index in INDEX_DIR and describe it."""
-    from humdex.indexer.description import describe_index
+    from humdex.indexer.inspection.description import describe_index
 
     index = describe_index(index_dir)
     if as_json:

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from humdex.cli.terminal_text import inert
+from humdex.errors import HumdexError
 
 # The summaries live here so that `humdex --help` imports no subcommand.
 SUBCOMMANDS = {
@@ -21,9 +22,6 @@ SUBCOMMANDS = {
     "info": "Describe an index.",
     "eval": "Measure accuracy and speed on labelled queries.",
 }
-
-# Exceptions from these modules are worded for users. Naming the modules spares importing their packages.
-USER_ERROR_MODULES = {"humdex.client.errors", "humdex.indexer.errors", "humdex.server.errors", "humdex.server.refusal"}
 
 EXIT_INTERRUPTED = 130
 
@@ -58,10 +56,8 @@ class Humdex(click.Group):
         except OSError as error:
             message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
             raise click.ClickException(inert(message)) from error
-        except Exception as error:
-            if any(kind.__module__ in USER_ERROR_MODULES for kind in type(error).__mro__):
-                raise click.ClickException(inert(str(error))) from error
-            raise
+        except HumdexError as error:
+            raise click.ClickException(inert(str(error))) from error
 
 
 @click.group(

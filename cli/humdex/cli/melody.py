@@ -12,7 +12,7 @@ from rich.text import Text
 from humdex.cli.terminal_text import inert
 
 if TYPE_CHECKING:
-    from humdex.indexer.melody_report import MelodyReport
+    from humdex.indexer.inspection.melody_report import MelodyReport
 
 _OPENING_NOTES = 24
 _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -36,9 +36,9 @@ def command(
     as_json: bool,
 ) -> None:
     """List the parts of MIDI_FILE, and show which are indexed as its melody."""
-    from humdex.indexer.melody_plot import draw_melody
-    from humdex.indexer.melody_report import report_on
-    from humdex.indexer.midi_writer import melody_to_midi
+    from humdex.formats.midi.writer import melody_to_midi
+    from humdex.indexer.inspection.melody_plot import draw_melody
+    from humdex.indexer.inspection.melody_report import report_on
 
     for output in (write_midi, plot):
         if output and output.exists() and not overwrite:
@@ -54,7 +54,7 @@ def command(
 
 
 def _print_table(report: "MelodyReport") -> None:
-    from humdex.indexer.melody_report import note_name
+    from humdex.music.units import note_name
 
     numbers = (Column(name, justify="right") for name in ("Notes", "Chance"))
     table = Table("Part", "Name", "Instrument", "Range", *numbers, "Indexed", box=None, pad_edge=False)

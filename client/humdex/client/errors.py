@@ -2,8 +2,10 @@
 
 import grpc
 
+from humdex.errors import HumdexError
 
-class ClientError(Exception):
+
+class ClientError(HumdexError):
     """The base of every error that the client raises."""
 
 

@@ -8,19 +8,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from humdex.formats.text_encoding import checked_encoding
+from humdex.formats.titles import best_title
 from humdex.indexer import index
-from humdex.indexer.catalogue import Catalogue, Song
-from humdex.indexer.compass_windows import CompassParameters
-from humdex.indexer.description import Description
+from humdex.indexer.collection.song_list import Listing, read_song_list
+from humdex.indexer.collection.sources import MIDI_EXTENSIONS, Collection, Skipped, Source, find_sources
 from humdex.indexer.earlier_index import EarlierIndex, FileRecord
 from humdex.indexer.errors import DamagedIndex, IndexerError
-from humdex.indexer.melody import Melody, MelodyTable
+from humdex.indexer.inspection.description import Description
 from humdex.indexer.reading import Job, read_all, reader_revision
-from humdex.indexer.song_list import Listing, read_song_list
-from humdex.indexer.sources import MIDI_EXTENSIONS, Collection, Skipped, Source, find_sources
-from humdex.indexer.storage import MANIFEST_NAME, Generation, sole_writer
-from humdex.indexer.text_encoding import checked_encoding
-from humdex.indexer.titles import best_title
+from humdex.indexer.store.catalogue import Catalogue, Song
+from humdex.indexer.store.generation import MANIFEST_NAME, Generation, sole_writer
+from humdex.indexer.windows.soundcompass import CompassParameters
+from humdex.music.melody import Melody, MelodyTable
 
 # Called with the name of a stage, the steps done and the steps in all.
 OnProgress = Callable[[str, int, int], object]

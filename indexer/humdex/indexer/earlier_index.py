@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from humdex.indexer import index
-from humdex.indexer.catalogue import Catalogue
-from humdex.indexer.compass_windows import CompassParameters
 from humdex.indexer.errors import DamagedIndex
-from humdex.indexer.melody import Melody, MelodyTable
 from humdex.indexer.reading import Job, reader_revision
-from humdex.indexer.storage import MANIFEST_NAME, Generation
+from humdex.indexer.store.catalogue import Catalogue
+from humdex.indexer.store.generation import MANIFEST_NAME, Generation
+from humdex.indexer.windows.soundcompass import CompassParameters
+from humdex.music.melody import Melody, MelodyTable
 
 
 class FileRecord(NamedTuple):

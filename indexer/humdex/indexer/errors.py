@@ -1,12 +1,10 @@
 """Errors whose message is written for the user."""
 
-
-class IndexerError(Exception):
-    """Something that the user can put right. The message names the cause."""
+from humdex.errors import HumdexError
 
 
-class UnusableMidi(IndexerError):
-    """A file that gives no melody."""
+class IndexerError(HumdexError):
+    """A collection or an index that cannot be used as it is."""
 
 
 class UnusableIndex(IndexerError):

@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 
-from humdex.indexer import align_windows, compass_windows
-from humdex.indexer.catalogue import Catalogue
-from humdex.indexer.compass_windows import CompassParameters
-from humdex.indexer.melody import Melody, MelodyTable
-from humdex.indexer.storage import Generation
-from humdex.indexer.window_set import WindowSet
+from humdex.indexer.store.catalogue import Catalogue
+from humdex.indexer.store.generation import Generation
+from humdex.indexer.windows import soundcompass as compass_windows
+from humdex.indexer.windows.align import cutting as align_windows
+from humdex.indexer.windows.soundcompass import CompassParameters
+from humdex.indexer.windows.window_set import WindowSet
+from humdex.music.melody import Melody, MelodyTable
 
 WINDOW_REVISIONS = {"align": align_windows.REVISION, "soundcompass": compass_windows.REVISION}
 

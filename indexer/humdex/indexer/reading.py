@@ -14,13 +14,15 @@ from typing import NamedTuple
 
 import xxhash
 
-from humdex.indexer.cores import CORES
-from humdex.indexer.errors import IndexerError, UnusableMidi
-from humdex.indexer.melody import Melody
-from humdex.indexer.melody_choice import choose_melodies
-from humdex.indexer.midi_file import read_midi
-from humdex.indexer.sources import Source, SourceReader, cause_of
-from humdex.indexer.titles import own_title
+from humdex import formats
+from humdex.formats.errors import UnusableFile
+from humdex.formats.midi.file import read_midi
+from humdex.formats.parts.melody_choice import choose_melodies
+from humdex.formats.titles import own_title
+from humdex.indexer.collection.sources import Source, SourceReader, cause_of
+from humdex.indexer.errors import IndexerError
+from humdex.music.cores import CORES
+from humdex.music.melody import Melody
 
 FEWEST_NOTES = 4
 
@@ -28,18 +30,6 @@ FEWEST_NOTES = 4
 _FILES_PER_PROCESS = 300
 _MOST_PROCESSES = 61  # the limit on Windows
 _BATCHES_PER_PROCESS = 40
-
-_DECIDING_MODULES = (
-    "midi_events",
-    "midi_file",
-    "top_voice",
-    "part_traits",
-    "part_hints",
-    "melody_choice",
-    "titles",
-    "text_encoding",
-    "reading",
-)
 
 
 class Job(NamedTuple):
@@ -61,7 +51,7 @@ class Reading(NamedTuple):
 @cache
 def reader_revision() -> str:
     """Changes with any of the code that turns a file into a `Reading`, so that older readings are not reused."""
-    code = b"".join(Path(__file__).with_stem(module).read_bytes() for module in _DECIDING_MODULES)
+    code = b"".join(file.read_bytes() for file in sorted(Path(formats.__file__).parent.rglob("*.py")))
     return xxhash.xxh3_64_hexdigest(code)
 
 
@@ -140,9 +130,9 @@ def _read(data: bytes, part: str, encoding: str | None) -> Reading:
         midi = read_midi(data)
         try:
             melodies = choose_melodies(midi, part)
-        except UnusableMidi as error:
+        except UnusableFile as error:
             problem, melodies = f"{error}, so its melody was chosen automatically", choose_melodies(midi)
-    except UnusableMidi as error:
+    except UnusableFile as error:
         return Reading(digest, problem=str(error))
     melodies = [melody for melody in melodies if len(melody) >= FEWEST_NOTES]
     if not melodies:

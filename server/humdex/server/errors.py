@@ -1,5 +1,7 @@
 """Why a server cannot start."""
 
+from humdex.errors import HumdexError
 
-class ServeError(Exception):
+
+class ServeError(HumdexError):
     """A setting that cannot work. The message says what to change."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from numba.core import event
 
+from humdex.api.searcher import Searcher
 from humdex.indexer.index import current_generation, open_index
-from humdex.server.limits import Limits
-from humdex.server.searcher import Searcher
+from humdex.search.limits import Limits
 from humdex.server.service import Service
 
 log = logging.getLogger("humdex")

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from humdex.server.cancellation import CallerGone
+from humdex.api.searcher import Searcher
+from humdex.api.stream_session import StreamSession
+from humdex.errors.cancellation import CallerGone
+from humdex.errors.refusal import Reason, Refusal
 from humdex.server.metrics import Metrics
-from humdex.server.refusal import Reason, Refusal
-from humdex.server.searcher import Searcher
-from humdex.server.stream_session import StreamSession
 from humdex.v1 import search_pb2 as pb
 
 __all__ = ["Call", "Caller", "CallerGone", "Service"]

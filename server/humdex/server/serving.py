@@ -12,7 +12,7 @@ from pathlib import Path
 
 from prometheus_client import start_http_server
 
-from humdex.server.grpc_server import grpc_server
+from humdex.server.grpc.server import grpc_server
 from humdex.server.listening import joined, listen
 from humdex.server.reloading import follow_index, open_searcher
 from humdex.server.service import Service
@@ -95,7 +95,7 @@ async def _start(running: AsyncExitStack, index_dir: Path, service: Service, set
 
     running.push_async_callback(close_faces_together)
     if settings.http_port is not None:
-        from humdex.server.http_server import http_server  # spares the other servers a tenth of a second
+        from humdex.server.web.server import http_server  # spares the other servers a tenth of a second
 
         scheme = "https" if settings.tls_cert else "http"
         url = f"{scheme}://{await open_face(http_server(service, settings, settings.http_port))}"

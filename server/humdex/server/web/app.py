@@ -12,7 +12,7 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from humdex.server.refusal import Reason, Refusal
+from humdex.errors.refusal import Reason, Refusal
 from humdex.server.service import Service
 from humdex.server.settings import Settings
 from humdex.server.web import endpoints

@@ -7,8 +7,8 @@ from google.protobuf.message import Message
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from humdex.server.limits import Limits
-from humdex.server.refusal import Reason, Refusal
+from humdex.errors.refusal import Reason, Refusal
+from humdex.search.limits import Limits
 from humdex.server.service import Call, CallerGone, Service
 from humdex.server.web.messages import caller_of, from_json, from_parameters, json_response, refusal_response, to_json
 from humdex.v1 import search_pb2 as pb

@@ -9,8 +9,8 @@ from google.protobuf.message import Message
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from humdex.server.limits import Limits, check_count
-from humdex.server.refusal import Kind, Reason, Refusal
+from humdex.errors.refusal import Kind, Reason, Refusal
+from humdex.search.limits import Limits, check_count
 from humdex.server.service import Caller
 
 Parsed = TypeVar("Parsed", bound=Message)

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from humdex.server.refusal import Reason, Refusal, quoted
+from humdex.errors.refusal import Reason, Refusal, quoted
 from humdex.server.service import Service
 from humdex.server.settings import Settings
 from humdex.server.web.messages import caller_of, refusal_response

@@ -1,0 +1,144 @@
+"""The few pitches that each frame of a spectrogram might hold, and the evidence for each."""
+
+import numpy as np
+
+from humdex.music.arrays import Floats, Ints
+from humdex.music.jit import between, f32, inlined, kernel
+from humdex.music.units import A4_HZ, A4_SEMITONES
+
+SAMPLE_RATE_HZ = 12_000
+WINDOW_SAMPLES = 768
+BIN_HZ = SAMPLE_RATE_HZ / WINDOW_SAMPLES
+BINS = 336  # up to 5,250 Hz, past the highest whistle
+
+CANDIDATES = 5
+LOWEST_SEMITONES = 35.0  # 62 Hz
+HIGHEST_SEMITONES = 111.0  # 4,978 Hz
+CONTEXT_FRAMES = 3  # a note that is rising out of its neighbours' echo shows against the frames this far away
+
+_STEPS_PER_SEMITONE = 2
+_PEAK_RANGE_DB = 42.0
+_MOST_PEAKS = 24
+_HARMONIC_SEMITONES = (12 * np.log2(np.arange(1, 9))).astype(np.float32)
+_HARMONIC_WEIGHTS = (0.84 ** np.arange(8)).astype(np.float32)
+
+# The harmonics come first. Energy at the fractions between them means that the true pitch is lower.
+_MULTIPLES = np.array([1, 2, 3, 4, 5, 6, 7, 9, 1 / 3, 1 / 2, 2 / 3, 4 / 3, 3 / 2, 5 / 2, 7 / 2, 9 / 2], np.float32)
+_FOLLOWED_HARMONICS = 4
+FEATURES = 6 + 2 * len(_MULTIPLES) + 2 * _FOLLOWED_HARMONICS
+
+
+_STEPS = int((HIGHEST_SEMITONES - LOWEST_SEMITONES) * _STEPS_PER_SEMITONE) + 4
+_FIRST_BIN = 4
+_WEAKEST_SHARE = 0.3  # of the best candidate's votes; weaker ones are hardly ever right
+
+
+@inlined
+def _loudest_db(level: Floats, floor: Floats) -> np.float32:
+    """The frame's highest level, counting steady noise for less."""
+    loudest = 0
+    for b in range(_FIRST_BIN, BINS):
+        # In whole 64ths of a decibel, because the largest of many integers is found several at a time.
+        loudest = max(loudest, int(np.int32(f32(64) * (level[b] + f32(200 if level[b] > floor[b] + f32(6) else 185)))))
+    return f32(loudest / 64 - 200)
+
+
+@inlined
+def _peaks(level: Floats, floor: Floats, loudest: np.float32, bins: Ints) -> int:
+    """Writes the bins of the peaks that stand clear of the noise, and returns how many there are."""
+    for b in range(_FIRST_BIN, BINS - 1):
+        audible = (level[b] >= loudest - f32(_PEAK_RANGE_DB)) & (level[b] >= floor[b] + f32(3))
+        bins[b] = audible & (level[b] > level[b - 1]) & (level[b] >= level[b + 1])
+    count = 0
+    for b in range(_FIRST_BIN, BINS - 1):
+        is_peak = bins[b]
+        bins[count] = b
+        count += is_peak
+    return count
+
+
+@inlined
+def _vote(level: Floats, floor: Floats, loudest: np.float32, peak_bins: Ints, tally: Floats) -> None:
+    """Each peak votes for every pitch that it could be a harmonic of. `tally[step]` sums votes, and votes x pitch."""
+    tally[:] = 0
+    strong_peaks = 0
+    for b in peak_bins:
+        below, here, above = level[b - 1], level[b], level[b + 1]
+        exact_bin = f32(b) + f32(0.5) * (below - above) / (below - here - here + above)
+        semitones = f32(A4_SEMITONES) + f32(12) * np.log2(exact_bin * f32(BIN_HZ / A4_HZ))
+        height = f32(1) + (here - loudest) / f32(_PEAK_RANGE_DB)
+        strength = height * height * min(f32(1), (here - floor[b]) / f32(18))
+        for harmonic in range(len(_HARMONIC_WEIGHTS)):
+            pitch = semitones - _HARMONIC_SEMITONES[harmonic]
+            if f32(LOWEST_SEMITONES) < pitch < f32(HIGHEST_SEMITONES):
+                step = np.uint64((pitch - f32(LOWEST_SEMITONES)) * f32(_STEPS_PER_SEMITONE) + f32(1))
+                tally[step, 0] += strength * _HARMONIC_WEIGHTS[harmonic]
+                tally[step, 1] += strength * _HARMONIC_WEIGHTS[harmonic] * pitch
+        strong_peaks += strength > f32(0.15)
+        if strong_peaks == _MOST_PEAKS:
+            break
+    # Two neighbouring steps share each vote, so that no pitch is split by a step's edge.
+    for lower in range(_STEPS - 1):
+        tally[lower, 0] += tally[lower + 1, 0]
+        tally[lower, 1] += tally[lower + 1, 1]
+
+
+@inlined
+def _elect(tally: Floats, steps: Ints, votes: Floats, pitches: Floats) -> None:
+    """Writes the highest peaks of the tally, best first."""
+    count = 0
+    for step in range(1, _STEPS - 1):
+        steps[count] = step
+        count += (tally[step, 0] > tally[step - 1, 0]) & (tally[step, 0] >= tally[step + 1, 0])
+    votes[:] = 0
+    for place in range(min(CANDIDATES, count)):
+        best, most = 0, f32(0)
+        for peak in range(count):
+            here = tally[steps[peak], 0]
+            best, most = (peak if here > most else best), max(here, most)
+        if most > 0:
+            votes[place], pitches[place] = most, tally[steps[best], 1] / most
+            tally[steps[best], 0] = 0
+
+
+@kernel
+def find_candidates(level_db: Floats, floor_db: Floats, nearby_db: Floats, first: int) -> tuple[Floats, Floats]:
+    """Candidate pitches (frames, CANDIDATES), 0 where there is none, and the FEATURES of each that is not 0, in order.
+
+    The frames are the rows of `level_db` from `first` on, one for each row of the noise floor `floor_db`.
+    `nearby_db` is the loudest level around each. Features hold only differences of level, so gain changes nothing.
+    """
+    frames, found = len(floor_db), 0
+    pitches = np.zeros((frames, CANDIDATES), np.float32)
+    features = np.zeros((frames * CANDIDATES, FEATURES), np.float32)
+    tally, votes, spare = np.empty((_STEPS, 2), np.float32), np.empty(CANDIDATES, np.float32), np.empty(BINS, np.int32)
+    for frame in range(frames):
+        level, floor = level_db[first + frame], floor_db[frame]
+        before = level_db[max(first + frame - CONTEXT_FRAMES, 0)]
+        after = level_db[min(first + frame + CONTEXT_FRAMES, len(level_db) - 1)]
+        loudest = _loudest_db(level, floor)
+        _vote(level, floor, loudest, spare[: _peaks(level, floor, loudest, spare)], tally)
+        _elect(tally, spare, votes, pitches[frame])
+
+        for place in range(CANDIDATES):
+            if votes[place] <= _WEAKEST_SHARE * votes[0]:
+                pitches[frame, place] = 0
+                continue
+            pitch = pitches[frame, place]
+            features[found, 0] = (pitch - 65) / 15
+            features[found, 1] = votes[place] / 2
+            features[found, 2] = votes[place] / votes[0]
+            features[found, 3] = votes[1 if place == 0 else 0] / 2
+            features[found, 4] = votes[-1] / votes[0]
+            features[found, 5] = max(loudest - nearby_db[frame], -50) / 20
+            fundamental_bin = f32(A4_HZ / BIN_HZ) * np.exp2((pitch - f32(A4_SEMITONES)) / f32(12))
+            for m in range(len(_MULTIPLES)):
+                b = np.uint64(fundamental_bin * _MULTIPLES[m] + f32(0.5))
+                if b < BINS:
+                    features[found, 6 + 2 * m] = between(level[b] - loudest + f32(50), 0, 99) / f32(25)
+                    features[found, 7 + 2 * m] = between(level[b] - floor[b], 0, 30) / f32(15)
+                    if m < _FOLLOWED_HARMONICS:
+                        features[found, FEATURES - 1 - 2 * m] = between(level[b] - before[b], -20, 20) / f32(10)
+                        features[found, FEATURES - 2 - 2 * m] = between(level[b] - after[b], -20, 20) / f32(10)
+            found += 1
+    return pitches, features[:found]

@@ -1,0 +1,7 @@
+"""Why a file gives no song."""
+
+from humdex.errors import HumdexError
+
+
+class UnusableFile(HumdexError):
+    """A file that gives no melody. The message names the cause."""

@@ -1,0 +1,1 @@
+"""From the parts of an arrangement to the lines that a listener would hum."""

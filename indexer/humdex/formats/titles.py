@@ -1,0 +1,81 @@
+"""A song's title: the better of what its file says and what the file is called."""
+
+import re
+import unicodedata
+from urllib.parse import unquote
+
+from humdex.formats.midi.file import TEXT, TRACK_NAME, MidiFile
+from humdex.formats.text_encoding import decode_text, encoding_of
+
+MAX_TITLE_CHARACTERS = 200
+_EVIDENCE_BYTES = 2000
+
+# Text made only of these words, and of numbers, names an instrument or is a sequencer's default.
+_EMPTY_WORDS = """
+    untitled unnamed unknown noname no name none title new song default track trk spur piste pista traccia staff stave
+    seq sequence sequencer part channel chan ch midi mid kar out file tempo conductor control master meta setup system
+    sysex reset gm gs xg general template demo winjammer soft karaoke words lyrics text score pattern main major copy
+    parameters synthesizer osc player violoncello base duet
+    unbenannt ohne sans titre sin senza titolo título melody melodie melodia lead solo vocal vocals voice voices chords
+    accompaniment acc right left hand rh lh soprano alto tenor baritone bass treble instrument inst acoustic electric
+    elec grand bright classic sustain bit piano pianoforte klavier keyboard harpsichord clavinet celesta glockenspiel
+    vibraphone marimba xylophone bells organ church accordion harmonica guitar gtr nylon steel jazz clean muted
+    overdrive distortion slap fretless violin viola cello contrabass string strings ensemble pizzicato harp concert
+    timpani choir aahs trumpet trombone tuba french horn brass sax saxophone oboe bassoon clarinet piccolo flute
+    recorder ocarina banjo synth pad pluck smooth square sawtooth sine triangle wave drum drums kit percussion music box
+    無題 无标题 無標題 未命名 名称未設定 トラック 音轨 音軌 钢琴 鋼琴 ピアノ 旋律 主旋律 メロディ メロディー
+"""
+_EMPTY = frozenset(_EMPTY_WORDS.split())
+_CREDIT = re.compile(
+    r"https?:|www\.|\w@\w+\.\w|©|\(c\)|copyright|rights reserved|^by\b|^[a-z]:\\"
+    r"|^\W*(?:seq\w*|generated|created|arr\w*|transcri\w+|exported|converted|produced|made|midi)\W+(?:by|with|from)\b",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[^\W\d_]+")
+# Three Latin letters with a vowel among them, or another script. A hand laid on the keyboard gives less.
+_SAYABLE = re.compile(r"(?=.*[aeiouyà-öø-ž]).{3,}|.*[^\x00-\u024f].*")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MIDI_EXTENSION = re.compile(r"(?:\.(?:midi?|kar|rmi|mscz|wrk))+$", re.IGNORECASE)
+
+
+def own_title(midi: MidiFile, encoding: str | None) -> str:
+    """The title that the file gives itself, or "" if it gives none that says anything."""
+    karaoke = [text.raw[2:] for text in midi.texts if text.kind == TEXT and text.raw.startswith(b"@T")]
+    names = [text for text in midi.texts if text.kind == TRACK_NAME]
+    playing = {part.track for part in midi.parts}
+    # The first track's name is the song's, unless it is one among the names of the instruments.
+    names_instruments = 0 in playing and any(text.track in playing for text in names if text.track)
+    titling = {0, *playing} if len(playing) == 1 else set() if names_instruments else {0}
+
+    for raw in karaoke[:1] + [text.raw for text in names if text.track in titling][:3]:
+        raw = raw[: 4 * MAX_TITLE_CHARACTERS].strip(b"\0").partition(b"\0")[0]
+        title = _tidy(raw.decode("ascii" if raw.isascii() else _encoding_in(midi, raw, encoding), "replace"))
+        if any(map(_SAYABLE.fullmatch, _words(title) - _EMPTY)) and not _CREDIT.search(title):
+            return title
+    return ""
+
+
+def best_title(own: str, raw_path: bytes, encoding: str | None) -> str:
+    """The file's own title, unless its name says the same and more, or spells out some other title."""
+    file_name = decode_text(raw_path.rpartition(b"/")[2], encoding)
+    name = _tidy(unquote(file_name)) or file_name
+    own_words, name_words = _words(own), _words(name) - _EMPTY
+    # A sequencer keeps the title of whichever file was opened as a template. Another script is a translation.
+    is_left_over = own.isascii() and own_words.isdisjoint(name_words) and len(name_words) >= (2 if " - " in name else 3)
+    return name if not own or own_words < name_words or is_left_over else own
+
+
+def _encoding_in(midi: MidiFile, title: bytes, stated: str | None) -> str:
+    """The file's other text, lyrics above all, makes the guess surer."""
+    others = dict.fromkeys(text.raw for text in midi.texts if not text.raw.isascii() and title not in text.raw)
+    evidence = b" ".join([title, *(raw for raw in others if len(raw) < _EVIDENCE_BYTES)][:200])
+    return encoding_of(evidence.replace(b"\0", b""), stated)
+
+
+def _tidy(text: str) -> str:
+    text = _MIDI_EXTENSION.sub("", _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).strip())
+    return " ".join(text.replace("_", " ").split())[:MAX_TITLE_CHARACTERS]
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))

@@ -1,0 +1,73 @@
+"""Tables as spreadsheets and editors save them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from humdex.formats.text_encoding import decode_text
+from humdex.indexer.errors import IndexerError
+
+MAX_TABLE_BYTES = 256 << 20
+_DELIMITERS = "\t,;"
+
+
+class Row(NamedTuple):
+    """`cells` has every column of the header, under its name in lower case."""
+
+    line: int
+    cells: dict[str, str]
+
+
+def read_table(
+    file: Path, required: Collection[str], *, aliases: Mapping[str, str] | None = None, encoding: str | None = None
+) -> list[Row]:
+    """The rows under the header, with tabs, commas or semicolons between cells. Raises `IndexerError`."""
+    if file.stat().st_size > MAX_TABLE_BYTES:
+        raise IndexerError(f"{file} is larger than {MAX_TABLE_BYTES >> 20} MiB.")
+    data = file.read_bytes()
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise IndexerError(f"{file} is a spreadsheet workbook. Save it as CSV.")
+    text = decode_text(data, encoding).replace("\0", "").rstrip("\x1a")
+    if not text.strip():
+        return []
+
+    def column_name(cell: str) -> str:
+        name = re.sub(r"[\s_-]+", " ", cell).strip().lower()
+        return (aliases or {}).get(name, name)
+
+    # The header is the first line that names the columns: Excel may put `sep=;` above it, and people a heading.
+    lines = io.StringIO(text, newline="").readlines()
+    for header_line, line in enumerate(lines[:20], 1):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            header = [
+                column_name(cell)
+                for cell in next(csv.reader([line[:9999]], delimiter=delimiter, skipinitialspace=True))
+            ]
+            if set(required) <= set(header):
+                return _rows(file, header, lines[header_line:], header_line, delimiter)
+    raise IndexerError(f"{file} needs a first line that names its columns, among them: {', '.join(required)}.")
+
+
+def _rows(file: Path, header: list[str], lines: list[str], header_line: int, delimiter: str) -> list[Row]:
+    if repeated := [name for name in header if name and header.count(name) > 1]:
+        raise IndexerError(f"{file} has two columns for {repeated[0]!r}.")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, line = [], header_line + 1
+    try:
+        for raw_cells in reader:
+            cells = [cell.strip() for cell in raw_cells]
+            if any(cells[len(header) :]):
+                raise IndexerError(
+                    f"{file}, line {line}: more cells than the header. Quote any cell that holds {delimiter!r}."
+                )
+            if any(cells):
+                rows.append(Row(line, dict(zip(header, cells + [""] * len(header), strict=False))))
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise IndexerError(
+            f"{file}, line {line}: a cell's quotes do not pair up, or it is too long ({error})."
+        ) from None
+    return rows

@@ -1,0 +1,1 @@
+"""What `humdex info` and `humdex melody` show."""

@@ -1,0 +1,32 @@
+"""The pitch of one voice, frame by frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from humdex.music.arrays import Floats
+from humdex.music.melody import Melody
+
+
+@dataclass(frozen=True)
+class PitchTrack:
+    """MIDI pitch per frame, 0 for silence. Frame `i` describes the time `i / frames_per_second`."""
+
+    semitones: Floats
+    frames_per_second: float
+    loudness_db: Floats | None = None  # per frame; only a track made from audio has it
+
+    @classmethod
+    def of_melody(cls, melody: Melody, frames_per_second: float = 100.0) -> "PitchTrack":
+        end_seconds = melody.onset_seconds + melody.duration_seconds
+        # A brief gap before each note is all that tells a repeated note from a held one.
+        spacing = np.diff(melody.onset_seconds)
+        end_seconds[:-1] = np.minimum(end_seconds[:-1], melody.onset_seconds[1:] - np.minimum(0.2 * spacing, 0.04))
+        frame_seconds = np.arange(int(np.ceil(end_seconds.max() * frames_per_second))) / frames_per_second
+        note = np.searchsorted(melody.onset_seconds, frame_seconds, side="right") - 1
+        sounding = (note >= 0) & (frame_seconds < end_seconds[note])
+        return cls(np.where(sounding, melody.semitones[note], 0).astype(np.float32), frames_per_second)
+
+    @property
+    def voiced_seconds(self) -> float:
+        return int(np.count_nonzero(self.semitones)) / self.frames_per_second

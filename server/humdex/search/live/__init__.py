@@ -1,0 +1,1 @@
+"""A search that runs while the user is still humming."""

@@ -1,0 +1,52 @@
+"""Which notes of a song each cut of the hum could fall on, given a placement."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from humdex.music.arrays import Doubles, Longs
+from humdex.music.jit import kernel
+from humdex.search.methods.align.shortlist import Placements
+
+MOST_NOTES = 112  # in a passage
+
+# How far the hum may stray from a steady pace. Wider bands forgive more, and cost time in proportion.
+_DOUBT_SECONDS = 0.45
+_DOUBT_GROWTH = 0.17  # for each second away from the window that placed the hum
+
+
+class Bands(NamedTuple):
+    """At cut c, placement p has sung from `fewest[p, c]` to `most[p, c]` notes, counted from `first_note[p]`."""
+
+    first_note: Longs
+    end_note: Longs  # where the melody ends
+    stretch: Doubles
+    fewest: NDArray[np.int16]
+    most: NDArray[np.int16]
+
+    def of(self, rows: Longs) -> "Bands":
+        return Bands._make(column[rows] for column in self)
+
+
+@kernel
+def bands_of(places: Placements, cut_seconds: Doubles, edge_seconds: Doubles, width: float) -> Bands:
+    shape = (len(places.note), len(cut_seconds))
+    first_note, fewest, most = places.note.copy(), np.empty(shape, np.int16), np.empty(shape, np.int16)
+    for p in range(shape[0]):
+        pace, early, late, end = 1 / places.stretch[p], 0, 0, places.melody_end[p]
+        for cut, seconds in enumerate(cut_seconds):
+            outside = max(places.start_seconds[p] - seconds, seconds - places.end_seconds[p], 0.0)
+            doubt = (_DOUBT_SECONDS + _DOUBT_GROWTH * outside) * width * pace
+            expected = edge_seconds[places.note[p]] + (seconds - places.start_seconds[p]) * pace
+            if cut == 0:
+                earliest = max(places.melody_start[p], places.note[p] - (MOST_NOTES - 30))
+                while first_note[p] > earliest and edge_seconds[first_note[p]] > expected - doubt:
+                    first_note[p] -= 1
+                early, late, end = first_note[p], first_note[p], min(end, first_note[p] + MOST_NOTES)
+            while early < end and edge_seconds[early + 1] <= expected - doubt:
+                early += 1
+            while late < end and edge_seconds[late] < expected + doubt:
+                late += 1
+            fewest[p, cut], most[p, cut] = early - first_note[p], late - first_note[p]
+    return Bands(first_note, places.melody_end, places.stretch, fewest, most)

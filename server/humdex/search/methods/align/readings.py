@@ -1,0 +1,94 @@
+"""The ways in which a hum can be heard. The first is nearly always right; the rest are for when it fails."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from humdex.music.arrays import Bools, Doubles
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
+
+LONGEST_FRAMES = 20 * FRAMES_PER_SECOND  # of a reading; more adds time, and the risk of a skipped or repeated line
+
+_LONG_PART_FRAMES, _SHORT_PART_FRAMES = 14 * FRAMES_PER_SECOND, 7 * FRAMES_PER_SECOND
+_MOST_PARTS = 4  # of each length
+_BACKGROUND_DB = 10.0  # below the loud frames of the hum
+_REGISTER_SEMITONES = 9.0
+_LEAST_DOUBTFUL_SHARE = 0.1  # removing less would not change the answer
+_LEAP_FRAMES, _REGISTER_FRAMES = 6, 75
+_POSSIBLE_OCTAVE_JUMP, _LIKELY_OCTAVE_JUMP = 6.5, 9.0  # semitones
+
+
+class Reading(NamedTuple):
+    contour: Contour
+    likely: bool  # as likely as any other; the rest are long shots
+
+
+def readings(track: PitchTrack, contour: Contour) -> Iterator[Reading]:
+    """`contour` is that of `track`."""
+    parts = [contour] if len(contour) <= LONGEST_FRAMES else _parts(contour, _LONG_PART_FRAMES)
+    yield from (Reading(part, likely=True) for part in parts)
+    yield from _in_one_octave(parts[0])
+    for variant in (_foreground(track), _main_register(track)):
+        if variant and len(variant) >= FRAMES_PER_SECOND:
+            yield Reading(variant[:LONGEST_FRAMES], likely=False)
+    if len(contour) > 1.4 * _SHORT_PART_FRAMES:
+        yield from (Reading(part, likely=len(parts) > 1) for part in _parts(contour, _SHORT_PART_FRAMES))
+
+
+def _parts(contour: Contour, frames: int) -> list[Contour]:
+    """Parts of about this length, divided at the longest gaps, where singers start again or skip a line."""
+    sounding = np.flatnonzero(contour.voiced)
+    gap_before = np.zeros(len(contour))
+    gap_before[sounding[1:]] = np.diff(contour.clip_seconds[sounding])
+    edges = [0]
+    while len(contour) - edges[-1] > 1.4 * frames:
+        earliest, latest = (
+            edges[-1] + int(0.55 * frames),
+            min(edges[-1] + int(1.3 * frames), len(contour) - frames // 2),
+        )
+        edges.append(earliest + int(gap_before[earliest:latest].argmax()))
+    edges.append(len(contour))
+    spread = np.unique(np.linspace(0, len(edges) - 2, _MOST_PARTS).round().astype(int))
+    return [contour[edges[part] : edges[part + 1]] for part in spread]
+
+
+def _foreground(track: PitchTrack) -> Contour | None:
+    """Without the quiet frames, which may be other music showing through the hum's gaps."""
+    if track.loudness_db is None:
+        return None
+    levels = np.sort(track.loudness_db[track.semitones > 0])
+    return _without(track, track.loudness_db < levels[int(0.85 * len(levels))] - _BACKGROUND_DB)
+
+
+def _main_register(track: PitchTrack) -> Contour | None:
+    """Without the frames far from the usual pitch, which may be a second voice or a transcriber's mistakes."""
+    usual = np.median(track.semitones[track.semitones > 0])
+    return _without(track, abs(track.semitones - usual) > _REGISTER_SEMITONES)
+
+
+def _without(track: PitchTrack, doubtful: Bools) -> Contour | None:
+    if doubtful[track.semitones > 0].mean() < _LEAST_DOUBTFUL_SHARE:
+        return None
+    return contour_of(replace(track, semitones=track.semitones * ~doubtful))
+
+
+def _in_one_octave(contour: Contour) -> Iterator[Reading]:
+    """As it would be if a wide and lasting leap were the singer changing octave."""
+    frames, sums = np.arange(1, len(contour)), np.append(0, np.cumsum(contour.semitones, dtype=np.float64))
+
+    def rise(reach: int) -> Doubles:
+        before, after = np.maximum(frames - reach, 0), np.minimum(frames + reach, len(contour))
+        means = (sums[after] - sums[frames]) / (after - frames), (sums[frames] - sums[before]) / (frames - before)
+        return np.asarray(means[0] - means[1])
+
+    leaps = (rise(_LEAP_FRAMES) + rise(_REGISTER_FRAMES)) / 2
+    for _ in range(2):
+        widest = int(abs(leaps).argmax())
+        if abs(leaps[widest]) < _POSSIBLE_OCTAVE_JUMP:
+            return
+        octave = np.where(np.arange(len(contour)) > widest, 12 * np.sign(leaps[widest]), 0).astype(np.float32)
+        yield Reading(replace(contour, semitones=contour.semitones - octave), abs(leaps[widest]) >= _LIKELY_OCTAVE_JUMP)
+        leaps[max(widest - 2 * _LEAP_FRAMES, 0) : widest + 2 * _LEAP_FRAMES] = 0

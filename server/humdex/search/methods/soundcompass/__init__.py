@@ -1,0 +1,1 @@
+"""The SoundCompass paper's method."""

@@ -1,0 +1,1 @@
+"""The whistling paper's methods: edit distance and n-grams over notes."""

@@ -1,0 +1,126 @@
+"""The gRPC face of the service, with standard health checks and reflection."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf.message import DecodeError, Message
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from humdex.errors.refusal import Reason, Refusal
+from humdex.server.errors import ServeError
+from humdex.server.grpc.lull import Lull
+from humdex.server.listening import joined
+from humdex.server.service import Call, Caller, CallerGone, Service
+from humdex.server.settings import Settings
+from humdex.v1 import search_pb2 as pb
+
+Request = TypeVar("Request", bound=Message)
+Context = grpc.aio.ServicerContext[bytes, bytes]
+
+SERVICE_NAME = pb.DESCRIPTOR.services_by_name["SearchService"].full_name
+
+
+@asynccontextmanager
+async def grpc_server(service: Service, settings: Settings) -> AsyncIterator[int]:
+    """Serves until the block ends, then lets running calls finish. Gives the port."""
+    server = grpc.aio.server(
+        options=[
+            ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+            # gRPC's own refusal has no reason and looks like overload, so leave room for ours to come first.
+            ("grpc.max_receive_message_length", 2 * service.limits.clip_bytes),
+        ]
+    )
+    lull = Lull()
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE_NAME, _handlers(service, lull))])
+    health_service = health.aio.HealthServicer()
+    await health_service.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(health_service, server)
+    reflection.enable_server_reflection([SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    port = _bind(server, settings)
+    await server.start()
+    try:
+        yield port
+    finally:
+        await health_service.enter_graceful_shutdown()
+        stop = server.stop(settings.grace_seconds)
+        await (lull.stop_within(stop) if settings.shared else stop)
+
+
+def _bind(server: grpc.aio.Server, settings: Settings) -> int:
+    address = joined(settings.host, settings.port)
+    try:
+        if settings.tls_cert and settings.tls_key:
+            pair = settings.tls_key.read_bytes(), settings.tls_cert.read_bytes()
+            return server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+        return server.add_insecure_port(address)
+    except RuntimeError as error:
+        raise ServeError(f"cannot listen on {address}: choose another --port") from error
+
+
+def _handlers(service: Service, lull: Lull) -> "dict[str, grpc.RpcMethodHandler[Any, Any]]":
+    """Every RPC is registered as a stream of requests, which looks the same on the wire.
+
+    gRPC would otherwise take in a whole clip, with no time limit, before the token or the load could be checked.
+    """
+
+    def unary(
+        rpc: str, request_type: type[Request], answer: Callable[[Call, Request], Awaitable[Message]]
+    ) -> "grpc.RpcMethodHandler[Any, Any]":
+        async def respond(call: Call, context: Context) -> bytes:
+            request = await call.receive(_read(context, request_type))
+            if request is None:
+                raise CallerGone
+            return (await answer(call, request)).SerializeToString()
+
+        async def handle(_: object, context: Context) -> bytes:
+            async with _call(service, lull, rpc, context) as call:
+                return await respond(call, context)  # gRPC holds on to this frame after an error, so no clip is in it
+            return b""
+
+        return grpc.stream_unary_rpc_method_handler(handle)
+
+    async def stream_search(_: object, context: Context) -> None:
+        async def write(response: pb.StreamSearchResponse) -> None:
+            try:
+                await context.write(response.SerializeToString())
+            except grpc.aio.BaseError as error:
+                raise CallerGone from error
+
+        async with _call(service, lull, "StreamSearch", context) as call:
+            await call.stream_search(lambda: _read(context, pb.StreamSearchRequest), write)
+
+    return {
+        "Search": unary("Search", pb.SearchRequest, Call.search),
+        "GetMelody": unary("GetMelody", pb.GetMelodyRequest, Call.get_melody),
+        "ListSongs": unary("ListSongs", pb.ListSongsRequest, Call.list_songs),
+        "GetInfo": unary("GetInfo", pb.GetInfoRequest, Call.get_info),
+        "StreamSearch": grpc.stream_stream_rpc_method_handler(stream_search),
+    }
+
+
+async def _read(context: Context, request_type: type[Request]) -> Request | None:
+    data = await context.read()
+    if not isinstance(data, bytes):
+        return None
+    try:
+        return request_type.FromString(data)
+    except DecodeError as error:
+        raise Refusal(Reason.BAD_FIELD, f"the message is not a valid {request_type.__name__}") from error
+
+
+@asynccontextmanager
+async def _call(service: Service, lull: Lull, rpc: str, context: Context) -> AsyncIterator[Call]:
+    metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
+    caller = Caller("grpc", metadata.get("authorization", ""), metadata.get("x-request-id", ""))
+    lull.arrivals += 1
+    try:
+        async with service.call(rpc, caller) as call:
+            yield call
+        await lull.answering.wait()
+    except Refusal as refusal:
+        await lull.answering.wait()
+        details = ("grpc-status-details-bin", refusal.status().SerializeToString())
+        await context.abort(grpc.StatusCode[refusal.reason.kind.name], str(refusal), (details,))

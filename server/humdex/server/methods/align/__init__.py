@@ -1,5 +1,0 @@
-"""The default method: a FAISS shortlist of places, then a note-by-note alignment to each."""
-
-from humdex.server.methods.align.search import Align
-
-__all__ = ["Align"]

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from humdex.formats.errors import UnusableFile
+from humdex.formats.midi.file import read_midi
+from humdex.formats.parts.melody_choice import choose, melodies_of
+from tests.formats.midi_bytes import BEAT, SCALE, line, message, meta, midi, name, tune
+
+TUNE, OTHER = tune(1, 64), tune(2, 64)
+BASS = message(0xC1, 33) + line([36, 43, 41, 43] * 8, channel=1, step=2 * BEAT)
+CHORDS = line([(55, 60, 64), (53, 57, 60)] * 8, channel=2, step=4 * BEAT)
+SPARKLE = line([84, 91, 96, 91] * 64, channel=4, step=BEAT // 4, velocity=50)
+DRUMS = line(tune(3, 64), channel=9)
+
+
+def keys_of(data):
+    return [melody.semitones.tolist() for melody in melodies_of(data)]
+
+
+def test_only_the_tune_of_an_arrangement_is_taken():
+    assert keys_of(midi(CHORDS, SPARKLE, DRUMS, line(TUNE), BASS)) == [TUNE]
+
+
+def test_a_type_0_file_is_split_by_channel():
+    assert keys_of(midi(CHORDS + SPARKLE + DRUMS + line(TUNE, channel=6) + BASS, file_type=0)) == [TUNE]
+
+
+def test_legato_keeps_every_note_and_rests_stay():
+    (melody,) = melodies_of(midi(line([72, 71, 69, None, None, 48, 67], length=BEAT + BEAT // 3)))
+    assert melody.semitones.tolist() == [72, 71, 69, 48, 67]
+    assert melody.duration_beats == pytest.approx([1, 1, 4 / 3, 1, 4 / 3])
+
+
+def test_a_piano_gives_its_top_voice_without_the_left_hand():
+    right_hand = [None if place % 8 == 7 else (key - 4, key) for place, key in enumerate(TUNE)]
+    left_hand = line([41, 48] * 64, step=BEAT // 2, length=BEAT // 2 - 10)
+    assert keys_of(midi(line(right_hand) + left_hand)) == [[chord[1] for chord in right_hand if chord]]
+
+
+def test_a_spread_chord_is_one_note():
+    assert keys_of(midi(line([key - 5 for key in SCALE], length=400) + line(SCALE, start=20))) == [SCALE]
+
+
+def test_a_tune_in_octaves_keeps_its_low_notes():
+    played = [(key - 12, key) if place % 8 < 6 else key - 20 for place, key in enumerate(TUNE)]
+    assert len(melodies_of(midi(line(played)))[0]) == len(TUNE)
+
+
+@pytest.mark.parametrize("track_name", ["Melody", "LEAD VOCAL", "Mélodie", "主旋律"])
+def test_a_name_settles_a_close_choice(track_name):
+    assert keys_of(midi(line(OTHER), line(TUNE, channel=1)))[0] == OTHER
+    assert keys_of(midi(line(OTHER), name(track_name.encode()) + line(TUNE, channel=1)))[0] == TUNE
+
+
+@pytest.mark.parametrize("track_name", [b"Backing vocals", b"Counter melody", b"Melodic Tom", b"Synth Vox"])
+def test_a_name_that_only_resembles_the_tunes_does_not(track_name):
+    assert keys_of(midi(line(TUNE), name(track_name) + line(OTHER, channel=1)))[0] == TUNE
+
+
+@pytest.mark.parametrize("kind", [1, 5])
+def test_lyrics_point_at_the_part_that_sings_them(kind):
+    lyrics = [event for place in range(64) for event in meta(kind, b"la ", place * BEAT + BEAT // 2)]
+    assert keys_of(midi(lyrics, line(OTHER), line(TUNE, channel=1, start=BEAT // 2))) == [TUNE]
+
+
+def test_both_are_taken_when_the_choice_is_unclear():
+    assert sorted(keys_of(midi(BASS, line(TUNE), line(OTHER, channel=5)))) == sorted([TUNE, OTHER])
+
+
+def test_a_double_is_left_out():
+    assert len(keys_of(midi(BASS, line(TUNE), line([key + 12 for key in TUNE], channel=5, start=60)))) == 1
+
+
+def test_a_tune_that_moves_to_another_instrument_is_followed():
+    verse = tune(4, 200)
+    solo = line(OTHER[:32], channel=5, start=201 * BEAT)
+    assert keys_of(midi(line(verse), solo, BASS)) == [verse, OTHER[:32]]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "labels"),
+    [
+        ("1:1", ["1:1"]),
+        ("1", ["1:1"]),
+        ("01:01:00", ["1:1"]),
+        ("1:01:00 AM", ["1:1"]),
+        ("00:00", ["0:0"]),
+        ("12:00:00 AM", ["0:0"]),
+        ("2:2; 0:0", ["2:2", "0:0"]),
+        ("ALL", ["all"]),
+    ],
+)
+def test_the_user_can_name_parts(wanted, labels):
+    assert [each.part.label for each in choose(read_midi(midi(line(TUNE), BASS, CHORDS)), wanted)] == labels
+
+
+def test_an_unknown_part_is_refused_with_the_real_ones():
+    with pytest.raises(UnusableFile, match=r'no part "7:7".*0:0, 1:1'):
+        choose(read_midi(midi(line(TUNE), BASS)), "7:7")
+
+
+def test_chances_sum_to_one():
+    chances = [each.chance for each in choose(read_midi(midi(CHORDS, line(TUNE), BASS)))]
+    assert np.sum(chances) == pytest.approx(1) and chances == sorted(chances, reverse=True)
