@@ -1,0 +1,37 @@
+"""MIDI as a format of the registry."""
+
+from humdex.formats.errors import UnusableFile
+from humdex.formats.midi.file import MAX_FILE_BYTES, read_midi
+from humdex.formats.parts.melody_choice import choose_melodies
+from humdex.formats.reader import Reader, SongInFile
+from humdex.formats.titles import own_title
+
+_MACBINARY_HEADER_BYTES = 128
+
+
+def _recognises(data: bytes) -> bool:
+    # A MacBinary header opens with a zero, and then the length of the file's name.
+    in_macbinary = len(data) > _MACBINARY_HEADER_BYTES and data[0] == 0 and 1 <= data[1] <= 63
+    start = _MACBINARY_HEADER_BYTES if in_macbinary else 0
+    return data.startswith(b"MThd", start) or (data.startswith(b"RIFF", start) and data.startswith(b"RMID", start + 8))
+
+
+def _read(data: bytes, part: str, encoding: str | None) -> list[SongInFile]:
+    midi = read_midi(data)
+    try:
+        melodies, problem = choose_melodies(midi, part), ""
+    except UnusableFile as error:
+        melodies, problem = choose_melodies(midi), f"{error}, so its melody was chosen automatically"
+    return [SongInFile(melodies, own_title(midi, encoding), problem)]
+
+
+MIDI = Reader(
+    name="MIDI",
+    extensions=(".mid", ".midi", ".kar", ".rmi", ".smf"),
+    recognises=_recognises,
+    read=_read,
+    max_file_bytes=MAX_FILE_BYTES,
+    typical_cpu_seconds=0.002,
+    process_memory_bytes=400 << 20,
+    revision="3aad51cb477a108b",
+)
