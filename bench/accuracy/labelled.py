@@ -12,7 +12,7 @@ from humdex.errors.refusal import Refusal
 from humdex.evaluation.queries import read_queries
 from humdex.indexer.index import Index
 from humdex.music.pitch_track import PitchTrack
-from humdex.search.limits import Limits
+from humdex.search.limits import QueryLimits
 from humdex.search.query import Query
 
 
@@ -41,7 +41,7 @@ def read_labelled(table: Path, index: Index, every: int = 1) -> list[Labelled]:
     for row in read_queries(table)[::every]:
         try:
             with row.clip.open("rb") as clip:
-                query = query_of(read_clip(clip, row.name), Limits())
+                query = query_of(read_clip(clip, row.name), QueryLimits())
         except Refusal:
             query = Query(PitchTrack(np.zeros(0, np.float32), 1))
         song_hash, singer_hash = (zlib.crc32(name.encode()) for name in (min(row.answers), row.singer or row.name))

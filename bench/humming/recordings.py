@@ -7,10 +7,10 @@ import click
 import numpy as np
 
 from humdex.audio.decoding import decode_file
+from humdex.audio.limits import ClipLimits
 from humdex.evaluation.measures import Accuracy, rank_of
 from humdex.evaluation.queries import LabelledQuery
 from humdex.music.arrays import Floats
-from humdex.search.limits import Limits
 from humdex.v1.search_pb2 import SearchResponse
 
 
@@ -23,7 +23,7 @@ def recordings_command(measure: Callable[..., None]) -> click.Command:
 
 def samples_of(query: LabelledQuery) -> Floats:
     """The recording, at the pitch tracker's rate."""
-    return decode_file(query.clip.read_bytes(), Limits())
+    return decode_file(query.clip.read_bytes(), ClipLimits())
 
 
 def int16_bytes(samples: Floats) -> bytes:

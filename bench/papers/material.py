@@ -19,7 +19,7 @@ from humdex.indexer.build import build_index
 from humdex.indexer.index import Index
 from humdex.music.arrays import Longs
 from humdex.music.melody import MelodyTable
-from humdex.search.limits import Limits
+from humdex.search.limits import QueryLimits
 from humdex.search.query import Query
 from humdex.v1.search_pb2 import SearchRequest
 
@@ -94,7 +94,7 @@ def load_trial(index: Index, query_lists: Sequence[Path], most_per_list: int) ->
     for labelled in {(row.clip.resolve(), row.tempo_bpm): row for row in rows}.values():
         if answers := frozenset(numbers[path] for path in labelled.answers if path in numbers):
             try:
-                clips.append(Clip(query_of(request_for(labelled), Limits()), answers, labelled.singer))
+                clips.append(Clip(query_of(request_for(labelled), QueryLimits()), answers, labelled.singer))
             except Refusal as refusal:
                 print(f"left out {labelled.clip}: {refusal}")
     return Trial(index.melodies, clips)

@@ -19,13 +19,13 @@ import numpy as np
 
 from bench.service.hums import hums
 from bench.speed.processes import serving
+from humdex.api.opening import open_searcher
 from humdex.api.request_query import query_of
 from humdex.audio.tracker import PitchTracker
 from humdex.music.arrays import Floats
-from humdex.search.limits import Limits
+from humdex.search.limits import QueryLimits
 from humdex.search.methods.interface import Method
 from humdex.search.query import Query
-from humdex.server.reloading import open_searcher
 from humdex.v1 import search_pb2 as pb
 from humdex.v1.search_pb2_grpc import SearchServiceStub
 
@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--queries", type=int, default=20)
     parser.add_argument("--rounds", type=int, default=10)
     options = parser.parse_args()
-    searcher = open_searcher(options.index_dir, Limits())
+    searcher = open_searcher(options.index_dir, QueryLimits())
     clips = [pb.SearchRequest(audio_file=flac(hum)) for hum in hums(searcher.index, options.queries, RATE_HZ)]
     tracks = [pb.SearchRequest(pitch=searcher.search(clip).heard) for clip in clips]
     with (
@@ -69,7 +69,7 @@ def main() -> None:
         for name, requests in (("8 s flac", clips), ("pitch track", tracks)):
             rows = []
             for request in requests:
-                bare = partial(bare_search, searcher.methods["align"], query_of(request, Limits()))
+                bare = partial(bare_search, searcher.methods["align"], query_of(request, QueryLimits()))
                 ways = bare, partial(searcher.search, request), partial(stub.Search, request)
                 rounds = [[timeit.timeit(way, number=1) for way in ways] for _ in range(options.rounds)]
                 bare_ms, local_ms, whole_ms = 1000 * np.min(rounds, axis=0)

@@ -18,16 +18,16 @@ import numpy as np
 
 from bench.speed.processes import run, serving
 from bench.speed.workbench import CLIP_SECONDS, REAL, Workbench
+from humdex.api.opening import open_searcher
 from humdex.audio.decoding import decode_file
 from humdex.audio.tracker import PitchTracker
 from humdex.client import Client, SearchError
 from humdex.evaluation.measures import Accuracy, rank_of
 from humdex.indexer.index import open_index
 from humdex.indexer.inspection.description import describe_index
-from humdex.search.limits import Limits
+from humdex.search.limits import QueryLimits
 from humdex.search.methods.registry import METHOD_NAMES
 from humdex.search.query import Query
-from humdex.server.reloading import open_searcher
 from humdex.v1.search_pb2 import SearchRequest
 
 Item = TypeVar("Item")
@@ -84,7 +84,7 @@ def stages(bench: Workbench) -> Rows:
         return Query(tracker.track(), samples=samples)
 
     for collection in bench.collections:
-        searcher = open_searcher(bench.index(collection), Limits())
+        searcher = open_searcher(bench.index(collection), QueryLimits())
         for seconds in CLIP_SECONDS:
             times = []
             for clip in bench.clips(collection, seconds):

@@ -12,14 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from humdex.audio.decoding import PcmDecoder, decode_file, decode_pcm
+from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
-from humdex.search.limits import Limits
 from humdex.v1 import search_pb2 as pb
 from tests.audio.audio_files import FORMATS, encode, tone
 
-LIMITS = Limits()
+LIMITS = ClipLimits()
 
 
 def assert_is_the_tone(samples, seconds):
@@ -138,8 +138,8 @@ def test_the_largest_promised_clip_fits():
 
 def test_bytes_and_samples_are_limited():
     data = plain_wav(tone(1, 8000), 8000)
-    assert refusal_of(data, Limits(clip_bytes=len(data) - 1)) is Reason.TOO_LARGE
-    assert refusal_of(data, Limits(clip_samples=7999)) is Reason.TOO_LARGE
+    assert refusal_of(data, ClipLimits(clip_bytes=len(data) - 1)) is Reason.TOO_LARGE
+    assert refusal_of(data, ClipLimits(clip_samples=7999)) is Reason.TOO_LARGE
 
 
 def test_a_cancelled_decode_stops():

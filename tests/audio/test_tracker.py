@@ -5,10 +5,10 @@ import pytest
 
 from bench.training import sound
 from humdex.audio.decoding import decode_file
+from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.client.metronome import ACCENT_PEAK, ACCENT_SECONDS, CLICK_PEAK, CLICK_SECONDS, click_sound
 from humdex.demo.generated_hum import wav_bytes
-from humdex.search.limits import Limits
 from humdex.search.methods.align.contour import contour_of
 
 STEPS = np.repeat([0, 2, 4, 7, 5, 0, 3, -1.0], 25)
@@ -74,4 +74,4 @@ def test_no_audio_is_an_empty_track():
 def test_the_metronome_has_no_pitch_in_a_silent_room(rate_hz, seconds, peak):
     click = click_sound(rate_hz, seconds, peak)
     clicks = np.tile(np.pad(click, (0, rate_hz // 4 - len(click))), 12)
-    assert track_of(decode_file(wav_bytes(clicks, rate_hz), Limits())).voiced_seconds == 0
+    assert track_of(decode_file(wav_bytes(clicks, rate_hz), ClipLimits())).voiced_seconds == 0

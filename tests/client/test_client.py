@@ -12,7 +12,7 @@ import trustme
 
 from humdex.client import Client, ClientError, SearchError
 from humdex.client.clip_file import MAX_CLIP_BYTES, read_clip
-from humdex.search.limits import Limits
+from humdex.search.limits import QueryLimits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 
@@ -145,7 +145,7 @@ def test_a_bad_line_of_a_pitch_file_is_named(line):
 
 
 def test_a_file_that_the_server_would_refuse_is_not_sent():
-    assert Limits().clip_bytes == MAX_CLIP_BYTES
+    assert QueryLimits().clip_bytes == MAX_CLIP_BYTES
     with pytest.raises(ClientError, match="larger than 64 MiB"):
         read_clip(io.BytesIO(bytes(MAX_CLIP_BYTES + 1)), "film.mp4")
 

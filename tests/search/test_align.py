@@ -13,6 +13,7 @@ from bench.training import sound
 from bench.training.singer import sing
 from bench.training.tunes import random_tune
 from humdex.audio.decoding import decode_file
+from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.demo.generated_hum import generate_hum
 from humdex.errors.refusal import Refusal
@@ -20,7 +21,6 @@ from humdex.indexer.windows.align.cutting import build_windows
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
 from humdex.music.typed_notes import parse_notes
-from humdex.search.limits import Limits
 from humdex.search.methods.align import Align
 from humdex.search.query import Query
 
@@ -133,7 +133,7 @@ def test_silence_noise_clicks_and_a_held_note_are_never_confident(align, seed):
 @pytest.mark.parametrize("words", SENTENCES)
 def test_speech_is_never_confident(align, require, voice, words):
     wav = subprocess.run([require("espeak-ng"), "-v", voice, "--stdout", words], capture_output=True, check=True).stdout
-    query = heard(decode_file(wav, Limits()))
+    query = heard(decode_file(wav, ClipLimits()))
     assert query.pitch.voiced_seconds > 2
     assert best_confidence(align, query) < 0.5
 

@@ -12,7 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from threadpoolctl import threadpool_info
 
 from humdex.audio.tracker import PitchTracker
-from humdex.search.limits import Limits
+from humdex.server.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 from humdex.v1 import search_pb2 as pb

@@ -12,10 +12,10 @@ import numba
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from humdex.api.opening import COMPILING_NOTICE, open_searcher
 from humdex.api.searcher import Searcher
 from humdex.demo.generated_hum import generate_hum
-from humdex.search.limits import Limits
-from humdex.server.reloading import COMPILING_NOTICE, open_searcher
+from humdex.server.limits import Limits
 from humdex.v1 import search_pb2 as pb
 from humdex.v1.search_pb2_grpc import SearchServiceStub
 from tests.server.calls import TWINKLE, OpenStream, connect, eventually, pcm_bytes, refused, serve_command

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
+from humdex.api.opening import open_searcher
 from humdex.cli.terminal_text import inert
 from humdex.client.clip_file import read_clip
 from humdex.evaluation.outcome_table import holds_only_outcomes, write_outcomes
 from humdex.evaluation.queries import LabelledQuery, read_queries
 from humdex.evaluation.run import CONFIDENT, Summary, ask_all, match_answers
-from humdex.search.limits import Limits
+from humdex.search.limits import QueryLimits
 from humdex.search.methods.registry import METHOD_NAMES
-from humdex.server.reloading import open_searcher
 from humdex.v1.search_pb2 import SearchRequest
 
 
@@ -23,7 +23,9 @@ from humdex.v1.search_pb2 import SearchRequest
 @click.argument("index_dir", type=click.Path(path_type=Path))
 @click.argument("queries_tsv", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--method", type=click.Choice(METHOD_NAMES), default=METHOD_NAMES[0], help="The search method.")
-@click.option("--depth", type=click.IntRange(10, Limits.matches), default=20, metavar="N", help="Places to look at.")
+@click.option(
+    "--depth", type=click.IntRange(10, QueryLimits.matches), default=20, metavar="N", help="Places to look at."
+)
 @click.option("--every", type=click.IntRange(min=1), default=1, metavar="N", help="Ask only every Nth query.")
 @click.option(
     "--per-query",
@@ -54,7 +56,7 @@ def command(
         request.MergeFrom(SearchRequest(tempo_bpm=query.tempo_bpm, method=method, limit=depth))
         return request
 
-    searcher = open_searcher(index_dir, Limits(), _warn)
+    searcher = open_searcher(index_dir, QueryLimits(), _warn)
     queries, unknown = match_answers(queries, searcher.index.songs)
     if unknown:
         _warn(

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from humdex.search.limits import CALLS_PER_WORKER, Limits
 from humdex.server.json_log import log_to_stderr
+from humdex.server.limits import CALLS_PER_WORKER, Limits
 from humdex.server.settings import Settings
 
 PORT = click.IntRange(0, 65535)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from humdex.indexer.collection.table_file import Row, read_table
 from humdex.indexer.errors import IndexerError
-from humdex.search.limits import FASTEST_BPM, SLOWEST_BPM
+from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
 
 _ALIASES = {"clip": "query", "answer": "answers", "tempo": "bpm", "tempo bpm": "bpm"}
 

@@ -9,11 +9,11 @@ from typing import Any
 import av
 import numpy as np
 
+from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.cancellation import Checkpoint, carry_on
-from humdex.errors.refusal import Reason, Refusal
+from humdex.errors.refusal import Reason, Refusal, check_count, check_range
 from humdex.music.arrays import Floats
-from humdex.search.limits import Limits, check_count, check_range
 from humdex.v1 import search_pb2 as pb
 
 # Playlists and similar formats name other files and addresses, which FFmpeg would open. So only containers that hold
@@ -36,7 +36,7 @@ _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__versio
 class _Converter:
     """Turns one clip's frames into mono at the tracker's rate, and holds the clip to the limits."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: ClipLimits) -> None:
         self.seconds = 0.0
         self._limits = limits
         self._samples = 0
@@ -81,7 +81,7 @@ class _Converter:
         return loudest
 
 
-def _check_layout(sample_rate_hz: int, channels: int, limits: Limits) -> None:
+def _check_layout(sample_rate_hz: int, channels: int, limits: ClipLimits) -> None:
     check_range("sample_rate_hz", sample_rate_hz, limits.lowest_rate_hz, limits.highest_rate_hz)
     check_range("channels", channels, 1, limits.channels)
 
@@ -91,7 +91,7 @@ def _check_samples(samples: Floats) -> None:
         raise Refusal(Reason.NOT_FINITE, "the audio holds NaN, infinite or huge samples: check its sample format")
 
 
-def decode_file(data: bytes, limits: Limits, checkpoint: Checkpoint = carry_on) -> Floats:
+def decode_file(data: bytes, limits: ClipLimits, checkpoint: Checkpoint = carry_on) -> Floats:
     """The first audio stream of a file. Of a damaged or unfinished file, it gives the parts that can be read."""
     limits.check_clip_bytes(len(data))
     if not data:
@@ -136,7 +136,7 @@ def _readable_frames(file: av.container.InputContainer, checkpoint: Checkpoint) 
 class PcmDecoder:
     """Raw audio that arrives in pieces, which may end in the middle of a sample."""
 
-    def __init__(self, layout: pb.PcmFormat, limits: Limits) -> None:
+    def __init__(self, layout: pb.PcmFormat, limits: ClipLimits) -> None:
         self.sample_rate_hz = layout.sample_rate_hz
         self._channels = layout.channels or 1
         _check_layout(self.sample_rate_hz, self._channels, limits)
@@ -178,6 +178,6 @@ class PcmDecoder:
         return self._converter.flush()
 
 
-def decode_pcm(pcm: pb.Pcm, limits: Limits) -> Floats:
+def decode_pcm(pcm: pb.Pcm, limits: ClipLimits) -> Floats:
     decoder = PcmDecoder(pcm.format, limits)
     return np.concatenate([*map(decoder.convert, decoder.unpack(pcm.data)), decoder.flush()])

@@ -2,8 +2,6 @@
 
 from enum import Enum, auto
 
-from google.rpc import code_pb2, error_details_pb2, status_pb2
-
 from humdex.errors import HumdexError
 
 
@@ -69,13 +67,17 @@ class Refusal(HumdexError):
         super().__init__(message)
         self.reason = reason
 
-    def status(self) -> status_pb2.Status:
-        """The refusal as both gRPC and HTTP send it."""
-        status = status_pb2.Status(code=code_pb2.Code.Value(self.reason.kind.name), message=str(self))
-        status.details.add().Pack(error_details_pb2.ErrorInfo(reason=self.reason.name, domain="humdex"))
-        return status
-
 
 def quoted(text: str) -> str:
     """A caller's text, cut short because a message must fit in a response header."""
     return repr(text if len(text) <= 60 else text[:60] + "...")
+
+
+def check_count(count: int, most: int, things: str) -> None:
+    if count > most:
+        raise Refusal(Reason.TOO_LARGE, f"the request holds more than {most:,} {things}")
+
+
+def check_range(name: str, value: float, lowest: float, highest: float, reason: Reason = Reason.BAD_FIELD) -> None:
+    if not lowest <= value <= highest:  # also true of NaN
+        raise Refusal(reason, f"{name} must be from {lowest:.10g} to {highest:.10g}, not {value:.10g}")

@@ -4,9 +4,9 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
-from humdex.errors.refusal import Reason, Refusal, quoted
+from humdex.errors.refusal import Reason, Refusal, check_count, check_range, quoted
 from humdex.indexer.index import Index
-from humdex.search.limits import Limits, check_count, check_range
+from humdex.search.limits import QueryLimits
 from humdex.search.methods.interface import Hit
 from humdex.search.wording import confidence_words
 from humdex.v1 import search_pb2 as pb
@@ -15,7 +15,7 @@ _DEFAULT_PAGE = 50
 
 
 class Catalogue:
-    def __init__(self, index: Index, limits: Limits) -> None:
+    def __init__(self, index: Index, limits: QueryLimits) -> None:
         self._songs, self._melodies, self._limits = index.songs, index.melodies, limits
         # Single values are read several times faster through a memoryview than from an array.
         self._song_of, self._first_note = index.melodies.song.data, index.melodies.first_note.data

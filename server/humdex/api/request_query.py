@@ -8,13 +8,15 @@ from humdex.audio.decoding import decode_file, decode_pcm
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.errors import HumdexError
 from humdex.errors.cancellation import Checkpoint, carry_on
-from humdex.errors.refusal import Reason, Refusal
+from humdex.errors.refusal import Reason, Refusal, check_count, check_range
 from humdex.formats.parts.melody_choice import melodies_of
+from humdex.formats.registry import reader_recognising
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
 from humdex.music.pitch_track import PitchTrack
+from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
 from humdex.music.typed_notes import DEFAULT_TEMPO_BPM, parse_notes
-from humdex.search.limits import FASTEST_BPM, SLOWEST_BPM, Limits, check_count, check_range
+from humdex.search.limits import QueryLimits
 from humdex.search.query import Query
 from humdex.v1 import search_pb2 as pb
 
@@ -25,9 +27,11 @@ _HIGHEST_SEMITONES = 128
 _SAMPLES_BETWEEN_CHECKPOINTS = 30 * SAMPLE_RATE_HZ
 
 
-def query_of(request: pb.SearchRequest, limits: Limits, checkpoint: Checkpoint = carry_on) -> Query:
+def query_of(request: pb.SearchRequest, limits: QueryLimits, checkpoint: Checkpoint = carry_on) -> Query:
     tempo_bpm, first_beat_seconds = metronome_of(request, limits)
     match request.WhichOneof("query"):
+        case "audio_file" if reader_recognising(request.audio_file):
+            query = _play(_read_midi(request.audio_file, limits), limits)
         case "audio_file":
             query = _hear(decode_file(request.audio_file, limits, checkpoint), checkpoint)
         case "pcm":
@@ -48,7 +52,7 @@ def query_of(request: pb.SearchRequest, limits: Limits, checkpoint: Checkpoint =
     return replace(query, tempo_bpm=tempo_bpm, first_beat_seconds=first_beat_seconds)
 
 
-def metronome_of(request: pb.SearchRequest | pb.StreamConfig, limits: Limits) -> tuple[float | None, float | None]:
+def metronome_of(request: pb.SearchRequest | pb.StreamConfig, limits: QueryLimits) -> tuple[float | None, float | None]:
     """The tempo and the time of a beat, where the request gives them."""
     if not request.HasField("tempo_bpm"):
         return None, None
@@ -78,7 +82,7 @@ def _hear(samples: Floats, checkpoint: Checkpoint) -> Query:
     return Query(tracker.track(), samples=samples)
 
 
-def _play(melody: Melody, limits: Limits) -> Query:
+def _play(melody: Melody, limits: QueryLimits) -> Query:
     check_count(len(melody), limits.notes, "notes")
     if len(melody) < _FEWEST_NOTES:
         raise Refusal(Reason.TOO_SHORT, "the tune is too short: give 8 notes or more")
@@ -86,7 +90,7 @@ def _play(melody: Melody, limits: Limits) -> Query:
     return Query(PitchTrack.of_melody(melody), notes=melody)
 
 
-def _read_pitch(track: pb.PitchTrack, limits: Limits) -> PitchTrack:
+def _read_pitch(track: pb.PitchTrack, limits: QueryLimits) -> PitchTrack:
     check_count(len(track.semitones), limits.frames, "pitch frames")
     check_range("frames_per_second", track.frames_per_second, 1, 1000)
     limits.check_clip_seconds(len(track.semitones) / track.frames_per_second)
@@ -106,7 +110,7 @@ def _check_semitones(semitones: Floats) -> None:
         )
 
 
-def _read_midi(data: bytes, limits: Limits) -> Melody:
+def _read_midi(data: bytes, limits: QueryLimits) -> Melody:
     check_count(len(data), limits.midi_bytes, "bytes of MIDI")
     try:
         return melodies_of(data)[0]
@@ -114,7 +118,7 @@ def _read_midi(data: bytes, limits: Limits) -> Melody:
         raise Refusal(Reason.UNDECODABLE, f"the MIDI file cannot be used: {error}") from error
 
 
-def _read_text(text: str, tempo_bpm: float, limits: Limits) -> Melody:
+def _read_text(text: str, tempo_bpm: float, limits: QueryLimits) -> Melody:
     check_count(len(text), limits.text_characters, "characters of typed notes")
     try:
         return parse_notes(text, tempo_bpm)
@@ -122,7 +126,7 @@ def _read_text(text: str, tempo_bpm: float, limits: Limits) -> Melody:
         raise Refusal(Reason.BAD_NOTES, str(error)) from error
 
 
-def _read_notes(notes: pb.NoteList, tempo_bpm: float, limits: Limits) -> Melody:
+def _read_notes(notes: pb.NoteList, tempo_bpm: float, limits: QueryLimits) -> Melody:
     """Transcribers let notes overlap, so each ends where the next begins, and a chord gives its top note."""
     check_count(len(notes.notes), limits.notes, "notes")
     rows = np.array([(n.semitones, n.onset_seconds, n.duration_seconds) for n in notes.notes]).reshape(-1, 3)

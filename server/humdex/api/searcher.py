@@ -1,23 +1,20 @@
 """Answers requests from one generation of an index."""
 
-from functools import cache
-
 import faiss
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from humdex.api.catalogue import Catalogue
 from humdex.api.request_query import query_of
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.cancellation import Checkpoint, carry_on
-from humdex.errors.refusal import Reason, Refusal, quoted
+from humdex.errors.refusal import Reason, Refusal, check_range, quoted
 from humdex.formats.midi.writer import melody_to_midi
 from humdex.indexer.index import Index
 from humdex.indexer.windows.soundcompass import CompassParameters, build_windows
 from humdex.music.melody import MelodyTable
 from humdex.music.typed_notes import parse_notes
 from humdex.music.units import hertz_of
-from humdex.search.limits import Limits, check_range
+from humdex.search.limits import QueryLimits
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
 from humdex.search.methods.soundcompass.search import SoundCompass
 from humdex.search.methods.whistle.note_search import EDIT_DISTANCE, NGRAM, NoteSearch
@@ -28,19 +25,12 @@ from humdex.v1 import search_pb2 as pb
 _DEFAULT_MATCHES = 10
 
 
-@cache
-def _keep_blas_to_one_thread() -> None:
-    """For the whole process. A search's matrices are small, and other cores are better spent on other searches."""
-    threadpool_limits(1, "blas")
-
-
 class Searcher:
     """Speaks the API's messages and raises Refusal. Many threads may call it at once."""
 
-    def __init__(self, index: Index, limits: Limits | None = None) -> None:
-        _keep_blas_to_one_thread()
+    def __init__(self, index: Index, limits: QueryLimits | None = None) -> None:
         self.index = index
-        self.limits = limits or Limits()
+        self.limits = limits or QueryLimits()
         self.methods = methods_for(index)
         self._catalogue = Catalogue(index, self.limits)
 
@@ -90,8 +80,8 @@ class Searcher:
         phase = np.cumsum(2 * np.pi * hertz_of(semitones) / SAMPLE_RATE_HZ)
         samples = (9000 * np.sin(phase)).astype("<i2")
         pcm = pb.Pcm(format=pb.PcmFormat(sample_rate_hz=SAMPLE_RATE_HZ), data=samples.tobytes())
-        query = query_of(pb.SearchRequest(pcm=pcm, tempo_bpm=240), Limits())
-        query_of(pb.SearchRequest(midi_file=melody_to_midi(scale)), Limits())
+        query = query_of(pb.SearchRequest(pcm=pcm, tempo_bpm=240), QueryLimits())
+        query_of(pb.SearchRequest(midi_file=melody_to_midi(scale)), QueryLimits())
         self.rank(query, "align", _DEFAULT_MATCHES)
         # The others read or derive large tables, which only their users should pay for. One song loads their code.
         song, compass = MelodyTable.of_songs([[scale]]), CompassParameters()

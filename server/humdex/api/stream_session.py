@@ -43,6 +43,10 @@ class StreamSession:
         self._rankings: list[pb.SearchResponse] = []
         self._stop = pb.STOP_REASON_UNSPECIFIED
 
+    def is_quick(self, audio: bytes) -> bool:
+        """Whether `feed` would take less time over this piece than it takes to hand it to another thread."""
+        return not audio
+
     def feed(self, audio: bytes) -> pb.StreamSearchResponse:
         for recorded in self._decoder.unpack(audio):
             self._microphone.feed(recorded)

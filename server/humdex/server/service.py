@@ -16,6 +16,7 @@ from humdex.api.searcher import Searcher
 from humdex.api.stream_session import StreamSession
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
+from humdex.server.limits import Limits
 from humdex.server.metrics import Metrics
 from humdex.v1 import search_pb2 as pb
 
@@ -37,9 +38,9 @@ class Caller:
 class Call:
     """One admitted call. It stays with the index generation that it began on."""
 
-    def __init__(self, searcher: Searcher, workers: ThreadPoolExecutor) -> None:
+    def __init__(self, searcher: Searcher, limits: Limits, workers: ThreadPoolExecutor) -> None:
         self.ranking: pb.SearchResponse | None = None
-        self._searcher, self._limits, self._workers = searcher, searcher.limits, workers
+        self._searcher, self._limits, self._workers = searcher, limits, workers
         self._abandoned = False
 
     async def receive(self, upload: Awaitable[Result]) -> Result:
@@ -74,7 +75,8 @@ class Call:
             while (message := await _within(idle_seconds, read(), "no audio arrived")) is not None:
                 if not message.HasField("audio"):
                     raise Refusal(Reason.BAD_FIELD, "each message after the first must hold audio")
-                response = await self._compute(session.feed, message.audio)
+                audio = message.audio
+                response = session.feed(audio) if session.is_quick(audio) else await self._compute(session.feed, audio)
                 await _within(idle_seconds, write(response), "the responses were not read")
             response = await self._compute(session.finish)
             self.ranking = response.ranking
@@ -110,8 +112,8 @@ async def _within(seconds: float, step: Awaitable[Result], complaint: str) -> Re
 class Service:
     """Lives on one event loop, which is why its counts need no lock."""
 
-    def __init__(self, searcher: Searcher, token: str | None = None) -> None:
-        self.limits = searcher.limits
+    def __init__(self, searcher: Searcher, limits: Limits, token: str | None = None) -> None:
+        self.limits = limits
         self.metrics = Metrics()
         self.use(searcher)
         self._token = token
@@ -134,7 +136,7 @@ class Service:
     async def call(self, rpc: str, caller: Caller) -> AsyncIterator[Call]:
         """Enter it before reading the request, so that a refused call costs no memory. It raises only Refusal."""
         began, outcome = time.perf_counter(), "OK"
-        generation, call = self.searcher.index.generation, Call(self.searcher, self._workers)
+        generation, call = self.searcher.index.generation, Call(self.searcher, self.limits, self._workers)
         try:
             self._check_token(caller.authorization)
             kind = self._admit(rpc)

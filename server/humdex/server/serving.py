@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prometheus_client import start_http_server
+from threadpoolctl import threadpool_limits
 
+from humdex.api.opening import open_searcher
 from humdex.server.grpc.server import grpc_server
 from humdex.server.listening import joined, listen
-from humdex.server.reloading import follow_index, open_searcher
+from humdex.server.reloading import follow_index
 from humdex.server.service import Service
 from humdex.server.settings import Settings
 
@@ -56,7 +58,9 @@ def private_server(
     for option, port in ports.items():
         if port is not None:  # found out now, not after a compilation
             listen(settings.host, port, option).close()
-    service = Service(open_searcher(index_dir, settings.limits, on_notice), settings.token)
+    # For the whole process. A search's matrices are small, and other cores are better spent on other searches.
+    threadpool_limits(1, "blas")
+    service = Service(open_searcher(index_dir, settings.limits, on_notice), settings.limits, settings.token)
     running = AsyncExitStack()
     try:
         yield asyncio.run_coroutine_threadsafe(_start(running, index_dir, service, settings), _loop()).result()

@@ -6,8 +6,8 @@ import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from humdex.search.limits import Limits
 from humdex.server.errors import ServeError
+from humdex.server.limits import Limits
 
 
 @dataclass(frozen=True)

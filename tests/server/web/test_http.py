@@ -24,7 +24,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from humdex.client import Client
-from humdex.search.limits import Limits
+from humdex.server.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 from humdex.v1 import search_pb2 as pb

@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 
 from humdex.demo.generated_hum import wav_bytes
 from humdex.indexer.build import build_index
-from humdex.search.limits import Limits
+from humdex.server.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 

@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from humdex.api.status import status_of
 from humdex.errors.refusal import Reason, Refusal
 from humdex.server.errors import ServeError
 from humdex.server.grpc.lull import Lull
@@ -122,5 +123,5 @@ async def _call(service: Service, lull: Lull, rpc: str, context: Context) -> Asy
         await lull.answering.wait()
     except Refusal as refusal:
         await lull.answering.wait()
-        details = ("grpc-status-details-bin", refusal.status().SerializeToString())
+        details = ("grpc-status-details-bin", status_of(refusal).SerializeToString())
         await context.abort(grpc.StatusCode[refusal.reason.kind.name], str(refusal), (details,))

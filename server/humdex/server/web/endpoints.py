@@ -8,13 +8,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from humdex.errors.refusal import Reason, Refusal
-from humdex.search.limits import Limits
+from humdex.server.limits import Limits
 from humdex.server.service import Call, CallerGone, Service
 from humdex.server.web.messages import caller_of, from_json, from_parameters, json_response, refusal_response, to_json
 from humdex.v1 import search_pb2 as pb
 
 _CLIENT_CLOSED_REQUEST = 499
-_MIDI_TYPES = {"audio/midi", "audio/x-midi", "audio/mid"}
 _JSON_ENVELOPE_BYTES = 1024
 
 
@@ -31,8 +30,6 @@ async def search(http: Request) -> Response:
             raise Refusal(Reason.BAD_FIELD, "the tune is in both the body and a query parameter: send one")
         if is_json and body:
             await asyncio.to_thread(from_json, body, request, limits)
-        elif media_type in _MIDI_TYPES or body.startswith(b"MThd"):
-            request.midi_file = body
         elif body:
             request.audio_file = body
         del body  # The request holds a copy, and a clip can be large.

@@ -9,8 +9,9 @@ from google.protobuf.message import Message
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from humdex.errors.refusal import Kind, Reason, Refusal
-from humdex.search.limits import Limits, check_count
+from humdex.api.status import status_of
+from humdex.errors.refusal import Kind, Reason, Refusal, check_count
+from humdex.server.limits import Limits
 from humdex.server.service import Caller
 
 Parsed = TypeVar("Parsed", bound=Message)
@@ -50,7 +51,7 @@ def to_json(message: Message) -> str:
 
 
 def refusal_json(refusal: Refusal) -> str:
-    return f'{{"error":{to_json(refusal.status())}}}'
+    return f'{{"error":{to_json(status_of(refusal))}}}'
 
 
 def json_response(text: str, status: int = 200) -> Response:

@@ -8,8 +8,7 @@ from contextlib import suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from humdex.errors.refusal import Refusal
-from humdex.search.limits import check_count
+from humdex.errors.refusal import Refusal, check_count
 from humdex.server.service import CallerGone, Service
 from humdex.server.web.messages import caller_of, from_json, refusal_json, to_json
 from humdex.v1 import search_pb2 as pb
