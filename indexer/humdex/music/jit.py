@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from humdex.music.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., object])
 Real = Any  # a 32-bit float
 f32 = np.float32  # a constant of any other type would take a loop out of single precision
@@ -16,7 +18,9 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, cache the result on disk, and release the GIL while it runs."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    compiled: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled._cache = KernelCache(compiled)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
