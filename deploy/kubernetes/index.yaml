@@ -14,10 +14,12 @@ spec:
       containers:
         - name: index
           image: humdex:0.1.0
+          # The Job fails rather than remove a large share of the songs. If that is meant, add --allow-removals once.
           args: [index, /songs, /index]
           resources:
             requests: { cpu: "2", memory: 1Gi }
-            limits: { memory: 4Gi }
+            # The indexer starts a process for each core of this limit. With none, it would count the node's.
+            limits: { cpu: "2", memory: 4Gi }
           securityContext: { readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
           volumeMounts:
             - { name: songs, mountPath: /songs, readOnly: true }

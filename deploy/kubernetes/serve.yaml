@@ -38,6 +38,7 @@ spec:
             preStop: { exec: { command: [sleep, "5"] } }
           resources:
             requests: { cpu: "2", memory: 1Gi }
+            # Allow for twice the index's size on disk: an update holds the old generation and the new.
             limits: { memory: 4Gi }
           securityContext: { readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
           volumeMounts:
