@@ -79,7 +79,7 @@ def _loss(align: Align, row: Labelled) -> str:
     rank, confidence = _ask(align, row)
     if rank == 1:
         return "found"
-    contour = contour_of(row.query.pitch)[:LONGEST_FRAMES]
+    contour = contour_of(row.query.track)[:LONGEST_FRAMES]
     if len(contour) < 3 * FRAMES_PER_SECOND or not (found := align.finalists(contour, None, 10)):
         return "under 3 s of pitch"
     if confidence >= CONFIDENT:
@@ -118,7 +118,7 @@ def conditions(align: Align, sets: Sets) -> Iterator[Row]:
             for row in rows:
                 tracker = PitchTracker()
                 if row.query.samples is not None:
-                    tracker.feed(change(rng, row.query.samples.astype(np.float64), row.query.pitch).astype(np.float32))
+                    tracker.feed(change(rng, row.query.samples.astype(np.float64), row.query.track).astype(np.float32))
                 answers.append(_ask(align, row, Query(tracker.track())))
             cells[name] = _tops(answers)
         yield {"condition": condition, **cells}

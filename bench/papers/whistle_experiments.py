@@ -218,7 +218,7 @@ def _hearing(runners: Sequence[Runner], page: Page, has_audio: bool) -> None:
 
 
 def _by_tracker(query: Query, frequency: NoteFrequency) -> HeardNotes:
-    return split_into_notes(query.pitch, frequency)
+    return split_into_notes(query.track, frequency)
 
 
 def _by_peak(query: Query, frequency: NoteFrequency) -> HeardNotes:
@@ -227,7 +227,7 @@ def _by_peak(query: Query, frequency: NoteFrequency) -> HeardNotes:
 
 
 def _by_peak_of_whistle(query: Query, frequency: NoteFrequency) -> HeardNotes:
-    return split_into_notes(peak_pitch(_whistle(query.pitch), SAMPLE_RATE_HZ), frequency)
+    return split_into_notes(peak_pitch(_whistle(query.track), SAMPLE_RATE_HZ), frequency)
 
 
 def _whistle(track: PitchTrack) -> Floats:

@@ -19,6 +19,7 @@ import numpy as np
 from bench.speed.processes import run, serving
 from bench.speed.workbench import CLIP_SECONDS, REAL, Workbench
 from humdex.api.opening import open_searcher
+from humdex.api.responses import search_response
 from humdex.audio.decoding import decode_file
 from humdex.audio.tracker import PitchTracker
 from humdex.client import Client, SearchError
@@ -26,8 +27,8 @@ from humdex.evaluation.measures import Accuracy, rank_of
 from humdex.indexer.index import open_index
 from humdex.indexer.inspection.description import describe_index
 from humdex.search.limits import QueryLimits
-from humdex.search.methods.registry import METHOD_NAMES
 from humdex.search.query import Query
+from humdex.search.results import Ranking
 from humdex.v1.search_pb2 import SearchRequest
 
 Item = TypeVar("Item")
@@ -83,15 +84,18 @@ def stages(bench: Workbench) -> Rows:
         tracker.feed(samples)
         return Query(tracker.track(), samples=samples)
 
+    def encode(ranked: Ranking) -> bytes:
+        return search_response(ranked, "").SerializeToString()
+
     for collection in bench.collections:
         searcher = open_searcher(bench.index(collection), QueryLimits())
         for seconds in CLIP_SECONDS:
             times = []
             for clip in bench.clips(collection, seconds):
-                samples, decoding = _timed(decode_file, clip.read_bytes(), searcher.limits)
+                samples, decoding = _timed(decode_file, clip.read_bytes(), searcher.engine.limits)
                 query, tracking = _timed(hear, samples)
-                response, ranking = _timed(searcher.rank, query, METHOD_NAMES[0], 10)
-                times.append((decoding, tracking, ranking, _timed(response.SerializeToString)[1]))
+                ranked, ranking = _timed(searcher.engine.rank, query)
+                times.append((decoding, tracking, ranking, _timed(encode, ranked)[1]))
             medians = dict(zip(("decode", "pitch", "rank", "encode"), np.median(times, axis=0).tolist(), strict=True))
             yield {"songs": bench.label(collection), "clip s": seconds, **medians}
 

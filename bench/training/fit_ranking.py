@@ -153,7 +153,7 @@ def fit_confidence(
 
 def fit(melodies: MelodyTable, windows: WindowSet, labelled: list[Labelled], rounds: int) -> Weights:
     rng, weights = np.random.default_rng(0), Weights.load()
-    tracks = [(track, row.songs) for row in labelled for track in (row.query.pitch, _varied(rng, row.query.pitch))]
+    tracks = [(track, row.songs) for row in labelled for track in (row.query.track, _varied(rng, row.query.track))]
     hums = [
         (contour[:LONGEST_FRAMES], songs)
         for track, songs in tracks

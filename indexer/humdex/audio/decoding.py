@@ -3,8 +3,9 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Literal
 
 import av
 import numpy as np
@@ -14,7 +15,6 @@ from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.cancellation import Checkpoint, carry_on
 from humdex.errors.refusal import Reason, Refusal, check_count, check_range
 from humdex.music.arrays import Floats
-from humdex.v1 import search_pb2 as pb
 
 # Playlists and similar formats name other files and addresses, which FFmpeg would open. So only containers that hold
 # their own audio are allowed, and no protocol at all.
@@ -28,7 +28,6 @@ _CODEC_OPTIONS = {"max_pixels": "1"}
 _FRAMES_PER_BATCH = 64
 _PCM_BYTES_PER_BATCH = 2**20
 _LOUDEST_SAMPLE = 2.0**32  # some tools write floats on the scale of integers
-_SAMPLE_TYPES = {pb.SAMPLE_FORMAT_UNSPECIFIED: "<i2", pb.SAMPLE_FORMAT_INT16: "<i2", pb.SAMPLE_FORMAT_FLOAT32: "<f4"}
 # PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless told not to. PyAV 19 has no such option.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
@@ -133,33 +132,41 @@ def _readable_frames(file: av.container.InputContainer, checkpoint: Checkpoint) 
                 yield from stream.decode(packet)
 
 
+@dataclass(frozen=True)
+class PcmLayout:
+    """How raw audio is written. Channels are interleaved."""
+
+    sample_rate_hz: int
+    channels: int = 1
+    sample_type: Literal["<i2", "<f4"] = "<i2"
+
+
 class PcmDecoder:
     """Raw audio that arrives in pieces, which may end in the middle of a sample."""
 
-    def __init__(self, layout: pb.PcmFormat, limits: ClipLimits) -> None:
+    def __init__(self, layout: PcmLayout, limits: ClipLimits) -> None:
         self.sample_rate_hz = layout.sample_rate_hz
-        self._channels = layout.channels or 1
+        self._channels = layout.channels
         _check_layout(self.sample_rate_hz, self._channels, limits)
-        if layout.sample_format not in _SAMPLE_TYPES:
-            raise Refusal(Reason.BAD_FIELD, "sample_format must be SAMPLE_FORMAT_INT16 or SAMPLE_FORMAT_FLOAT32")
-        self._sample_type = np.dtype(_SAMPLE_TYPES[layout.sample_format])
+        self._sample_type = np.dtype(layout.sample_type)
+        self._moment_bytes = self._sample_type.itemsize * self._channels
         self._limits = limits
         self._converter = _Converter(limits)
         self._bytes = 0
         self._unfinished = b""
 
-    @property
-    def seconds(self) -> float:
-        return self._bytes // (self._sample_type.itemsize * self._channels) / self.sample_rate_hz
+    def seconds_with(self, more_bytes: int) -> float:
+        """The length of the audio so far and so many bytes more."""
+        return (self._bytes + more_bytes) // self._moment_bytes / self.sample_rate_hz
 
     def unpack(self, data: bytes) -> Iterator[Floats]:
         """The samples as they were recorded, with full scale at 1, in batches of shape (moments, channels)."""
         self._bytes += len(data)
         self._limits.check_clip_bytes(self._bytes)
-        self._limits.check_clip_seconds(self.seconds)
+        self._limits.check_clip_seconds(self.seconds_with(0))
         for start in range(0, len(data), _PCM_BYTES_PER_BATCH):
             batch = self._unfinished + data[start : start + _PCM_BYTES_PER_BATCH]
-            count = len(batch) // (self._sample_type.itemsize * self._channels) * self._channels
+            count = len(batch) // self._moment_bytes * self._channels
             self._unfinished = batch[count * self._sample_type.itemsize :]
             if count:
                 samples = np.frombuffer(batch, self._sample_type, count).astype(np.float32)
@@ -178,6 +185,6 @@ class PcmDecoder:
         return self._converter.flush()
 
 
-def decode_pcm(pcm: pb.Pcm, limits: ClipLimits) -> Floats:
-    decoder = PcmDecoder(pcm.format, limits)
-    return np.concatenate([*map(decoder.convert, decoder.unpack(pcm.data)), decoder.flush()])
+def decode_pcm(data: bytes, layout: PcmLayout, limits: ClipLimits) -> Floats:
+    decoder = PcmDecoder(layout, limits)
+    return np.concatenate([*map(decoder.convert, decoder.unpack(data)), decoder.flush()])

@@ -57,6 +57,9 @@ class MelodyTable:
     def __len__(self) -> int:
         return len(self.song)
 
+    def count_songs(self, allowed: Bools | None = None) -> int:
+        return int(self.song[-1] + 1 if allowed is None else np.count_nonzero(allowed))
+
     def first_of_each_song(self, melodies: NDArray[np.integer]) -> Longs:
         """The places in `melodies`, in order, at which a song appears for the first time."""
         return np.sort(np.unique(self.song[melodies], return_index=True)[1])

@@ -1,4 +1,5 @@
 """Ranking: a query against an index, by any of the methods, at once or while the user hums.
 
-Takes a `Query` and an `Index`, and gives ranked songs. May import `humdex.indexer` and what it may, and no protobuf.
+`query_forms` makes a `Query`, and `engine.Engine` takes it and gives a `results.Ranking`. `live` does the same for
+audio that is still arriving. May import `humdex.indexer` and what it may, and no protobuf.
 """

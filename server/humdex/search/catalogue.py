@@ -1,4 +1,4 @@
-"""An index's songs and passages, as the API's messages."""
+"""Looks up an index's songs: by a hit, by path or by words."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -6,10 +6,11 @@ from functools import cached_property
 
 from humdex.errors.refusal import Reason, Refusal, check_count, check_range, quoted
 from humdex.indexer.index import Index
+from humdex.indexer.store.catalogue import Song
+from humdex.music.melody import Melody
 from humdex.search.limits import QueryLimits
 from humdex.search.methods.interface import Hit
-from humdex.search.wording import confidence_words
-from humdex.v1 import search_pb2 as pb
+from humdex.search.results import Match
 
 _DEFAULT_PAGE = 50
 
@@ -23,21 +24,14 @@ class Catalogue:
         self._onset_seconds, self._duration_seconds = notes.onset_seconds.data, notes.duration_seconds.data
         self._onset_beats, self._duration_beats = notes.onset_beats.data, notes.duration_beats.data
 
-    def describe_hit(self, hit: Hit, match: pb.Match) -> None:
+    def match_of(self, hit: Hit) -> Match:
         song = self._song_of[hit.melody]
-        self._describe_song(song, match.song)
-        query_seconds, song_seconds = hit.query_seconds.tolist(), hit.song_seconds.tolist()
-        match.alignment.query_seconds.extend(query_seconds)
-        match.alignment.song_seconds.extend(song_seconds)
-        match.melody = hit.melody - bisect_left(self._song_of, song, 0, hit.melody)
-        match.confidence = hit.confidence
-        match.confidence_words = confidence_words(hit.confidence)
-        match.distance = hit.distance
-        match.key_shift_semitones = hit.key_shift_semitones
-        match.start_seconds, match.end_seconds = max(0, song_seconds[0]), song_seconds[-1]
-        if query_seconds[-1] > query_seconds[0]:
-            match.tempo_ratio = ratio = (song_seconds[-1] - song_seconds[0]) / (query_seconds[-1] - query_seconds[0])
-            match.tempo_bpm = ratio * self._song_bpm(hit.melody, song_seconds[0], song_seconds[-1])
+        start_seconds, end_seconds = hit.song_seconds.item(0), hit.song_seconds.item(-1)
+        query_seconds = hit.query_seconds.item(-1) - hit.query_seconds.item(0)
+        tempo_ratio = (end_seconds - start_seconds) / query_seconds if query_seconds > 0 else 0.0
+        tempo_bpm = tempo_ratio * self._song_bpm(hit.melody, start_seconds, end_seconds)
+        melody_of_song = hit.melody - bisect_left(self._song_of, song, 0, hit.melody)
+        return Match(hit, self._songs[song], melody_of_song, tempo_ratio, tempo_bpm)
 
     def _song_bpm(self, melody: int, start_seconds: float, end_seconds: float) -> float:
         """The song's mean tempo over the notes of a passage."""
@@ -48,39 +42,23 @@ class Catalogue:
         seconds = self._onset_seconds[last] + self._duration_seconds[last] - self._onset_seconds[first]
         return 60 * beats / seconds if seconds else 0.0
 
-    def _describe_song(self, number: int, message: pb.Song) -> None:
-        song = self._songs[number]
-        message.path, message.title = song.path, song.title
-        message.artist, message.link, message.id = song.artist, song.link, song.id
-        if song.other_paths:
-            message.other_paths.extend(song.other_paths)
-
-    def get_melody(self, request: pb.GetMelodyRequest) -> pb.GetMelodyResponse:
-        song = self._song_at_path.get(request.path)
+    def melody(self, path: str, melody_of_song: int) -> tuple[Song, Melody]:
+        song = self._song_at_path.get(path)
         if song is None:
-            raise Refusal(Reason.SONG_NOT_FOUND, f"the collection has no song with the path {quoted(request.path)}")
+            raise Refusal(Reason.SONG_NOT_FOUND, f"the collection has no song with the path {quoted(path)}")
         first, end = bisect_left(self._song_of, song), bisect_right(self._song_of, song)
-        check_range("melody", request.melody, 0, end - first - 1)
-        melody = self._melodies[first + request.melody]
-        response = pb.GetMelodyResponse()
-        self._describe_song(song, response.song)
-        for semitones, onset, duration in zip(
-            melody.semitones.tolist(), melody.onset_seconds.tolist(), melody.duration_seconds.tolist(), strict=True
-        ):
-            response.notes.add(semitones=semitones, onset_seconds=onset, duration_seconds=duration)
-        return response
+        check_range("melody", melody_of_song, 0, end - first - 1)
+        return self._songs[song], self._melodies[first + melody_of_song]
 
-    def list_songs(self, request: pb.ListSongsRequest) -> pb.ListSongsResponse:
-        check_range("limit", request.limit, 0, self._limits.listed_songs)
-        check_range("offset", request.offset, 0, 2**31 - 1)
-        check_count(len(request.filter), 1000, "characters in its filter")
+    def page(self, words: str, limit: int, offset: int) -> tuple[list[Song], int]:
+        """Some of the songs that hold all the words, in order of title, and how many there are in all."""
+        check_range("limit", limit, 0, self._limits.listed_songs)
+        check_range("offset", offset, 0, 2**31 - 1)
+        check_count(len(words), 1000, "characters in its filter")
         kept = self._by_title
-        for word in set(_folded(request.filter).split()):
+        for word in set(_folded(words).split()):
             kept = [entry for entry in kept if word in entry[0]]
-        response = pb.ListSongsResponse(total=len(kept))
-        for _, song in kept[request.offset : request.offset + (request.limit or _DEFAULT_PAGE)]:
-            self._describe_song(song, response.songs.add())
-        return response
+        return [self._songs[song] for _, song in kept[offset : offset + (limit or _DEFAULT_PAGE)]], len(kept)
 
     # Made on first use, because a server that only searches needs neither.
     @cached_property

@@ -1,7 +1,9 @@
 """What a search method is asked, whatever form the request had."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
 from humdex.music.pitch_track import PitchTrack
@@ -9,10 +11,19 @@ from humdex.music.pitch_track import PitchTrack
 
 @dataclass(frozen=True)
 class Query:
-    """A checked query. Every query has a pitch track; the other forms are there when the request had them."""
+    """A tune in the forms that it came in. A method reads the one that suits it."""
 
-    pitch: PitchTrack
+    pitch: PitchTrack | None = None
     notes: Melody | None = None
-    samples: Floats | None = None  # mono, at pitch_tracker.SAMPLE_RATE_HZ
+    samples: Floats | None = None  # mono, at the tracker's SAMPLE_RATE_HZ
     tempo_bpm: float | None = None
     first_beat_seconds: float | None = None
+
+    @cached_property
+    def track(self) -> PitchTrack:
+        """For a method that works on frames: the query's own pitch, or else that of its notes when played."""
+        if self.pitch is not None:
+            return self.pitch
+        if self.notes is None:
+            raise Refusal(Reason.NO_QUERY, "this method needs a recording, a pitch track or notes")
+        return PitchTrack.of_melody(self.notes)

@@ -1,24 +1,26 @@
-"""A request, in any of its forms, to the checked Query that the methods take."""
+"""Each form that a tune can come in, to a checked Query. All raise Refusal."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Protocol
 
 import numpy as np
 
-from humdex.audio.decoding import decode_file, decode_pcm
+from humdex.audio.decoding import decode_file
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.errors import HumdexError
 from humdex.errors.cancellation import Checkpoint, carry_on
 from humdex.errors.refusal import Reason, Refusal, check_count, check_range
-from humdex.formats.parts.melody_choice import melodies_of
+from humdex.formats.midi.reader import MIDI
+from humdex.formats.reader import Reader, SongInFile
 from humdex.formats.registry import reader_recognising
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
 from humdex.music.pitch_track import PitchTrack
 from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
-from humdex.music.typed_notes import DEFAULT_TEMPO_BPM, parse_notes
+from humdex.music.typed_notes import parse_notes
 from humdex.search.limits import QueryLimits
 from humdex.search.query import Query
-from humdex.v1 import search_pb2 as pb
 
 _SHORTEST_SECONDS = 1.0
 _LEAST_VOICED_SECONDS = 0.25
@@ -27,40 +29,30 @@ _HIGHEST_SEMITONES = 128
 _SAMPLES_BETWEEN_CHECKPOINTS = 30 * SAMPLE_RATE_HZ
 
 
-def query_of(request: pb.SearchRequest, limits: QueryLimits, checkpoint: Checkpoint = carry_on) -> Query:
-    tempo_bpm, first_beat_seconds = metronome_of(request, limits)
-    match request.WhichOneof("query"):
-        case "audio_file" if reader_recognising(request.audio_file):
-            query = _play(_read_midi(request.audio_file, limits), limits)
-        case "audio_file":
-            query = _hear(decode_file(request.audio_file, limits, checkpoint), checkpoint)
-        case "pcm":
-            query = _hear(decode_pcm(request.pcm, limits), checkpoint)
-        case "pitch":
-            query = Query(_read_pitch(request.pitch, limits))
-        case "midi_file":
-            query = _play(_read_midi(request.midi_file, limits), limits)
-        case "notes":
-            query = _play(_read_notes(request.notes, tempo_bpm or DEFAULT_TEMPO_BPM, limits), limits)
-        case "notes_text":
-            query = _play(_read_text(request.notes_text, tempo_bpm or DEFAULT_TEMPO_BPM, limits), limits)
-        case _:
-            raise Refusal(
-                Reason.NO_QUERY, "the request holds no tune: set audio_file, pcm, pitch, midi_file, notes or notes_text"
-            )
-    check_holds_a_tune(query.pitch)
-    return replace(query, tempo_bpm=tempo_bpm, first_beat_seconds=first_beat_seconds)
+class Note(Protocol):
+    semitones: float
+    onset_seconds: float
+    duration_seconds: float
 
 
-def metronome_of(request: pb.SearchRequest | pb.StreamConfig, limits: QueryLimits) -> tuple[float | None, float | None]:
-    """The tempo and the time of a beat, where the request gives them."""
-    if not request.HasField("tempo_bpm"):
-        return None, None
-    check_range("tempo_bpm", request.tempo_bpm, SLOWEST_BPM, FASTEST_BPM, Reason.BAD_TEMPO)
-    if not request.HasField("first_beat_seconds"):
-        return request.tempo_bpm, None
-    check_range("first_beat_seconds", request.first_beat_seconds, -limits.clip_seconds, limits.clip_seconds)
-    return request.tempo_bpm, request.first_beat_seconds
+def from_file(data: bytes, limits: QueryLimits, checkpoint: Checkpoint = carry_on) -> Query:
+    """A file of any format. Its bytes alone say which, so that it reads the same however it was sent."""
+    if reader := reader_recognising(data):
+        return from_score(data, reader, limits)
+    try:
+        return from_samples(decode_file(data, limits, checkpoint), checkpoint)
+    except Refusal as refusal:
+        if refusal.reason is Reason.UNDECODABLE:
+            with suppress(Refusal):  # A MIDI file behind a stray header cannot be recognised, but can be read.
+                return from_score(data, MIDI, limits)
+        raise
+
+
+def check_metronome(tempo_bpm: float | None, first_beat_seconds: float | None, limits: QueryLimits) -> None:
+    if tempo_bpm is not None:
+        check_range("tempo_bpm", tempo_bpm, SLOWEST_BPM, FASTEST_BPM, Reason.BAD_TEMPO)
+    if first_beat_seconds is not None:
+        check_range("first_beat_seconds", first_beat_seconds, -limits.clip_seconds, limits.clip_seconds)
 
 
 def check_holds_a_tune(pitch: PitchTrack) -> None:
@@ -74,7 +66,8 @@ def check_holds_a_tune(pitch: PitchTrack) -> None:
         raise Refusal(Reason.TOO_SHORT, f"the tune is too short ({tune_seconds:.1f} s): give 4 seconds or more")
 
 
-def _hear(samples: Floats, checkpoint: Checkpoint) -> Query:
+def from_samples(samples: Floats, checkpoint: Checkpoint = carry_on) -> Query:
+    """Mono audio at the tracker's rate."""
     tracker = PitchTracker()
     for start in range(0, len(samples), _SAMPLES_BETWEEN_CHECKPOINTS):
         checkpoint()
@@ -82,23 +75,23 @@ def _hear(samples: Floats, checkpoint: Checkpoint) -> Query:
     return Query(tracker.track(), samples=samples)
 
 
-def _play(melody: Melody, limits: QueryLimits) -> Query:
+def _from_melody(melody: Melody, limits: QueryLimits) -> Query:
     check_count(len(melody), limits.notes, "notes")
     if len(melody) < _FEWEST_NOTES:
         raise Refusal(Reason.TOO_SHORT, "the tune is too short: give 8 notes or more")
     limits.check_clip_seconds(float(melody.onset_seconds[-1] + melody.duration_seconds[-1]))
-    return Query(PitchTrack.of_melody(melody), notes=melody)
+    return Query(notes=melody)
 
 
-def _read_pitch(track: pb.PitchTrack, limits: QueryLimits) -> PitchTrack:
-    check_count(len(track.semitones), limits.frames, "pitch frames")
-    check_range("frames_per_second", track.frames_per_second, 1, 1000)
-    limits.check_clip_seconds(len(track.semitones) / track.frames_per_second)
-    semitones = np.array(track.semitones, np.float32)
+def from_pitch(frames: Sequence[float], frames_per_second: float, limits: QueryLimits) -> Query:
+    check_count(len(frames), limits.frames, "pitch frames")
+    check_range("frames_per_second", frames_per_second, 1, 1000)
+    limits.check_clip_seconds(len(frames) / frames_per_second)
+    semitones = np.array(frames, np.float32)
     if not np.isfinite(semitones).all():
         raise Refusal(Reason.NOT_FINITE, "the pitch track holds NaN or infinity: write 0 for silence")
     _check_semitones(semitones)
-    return PitchTrack(semitones, track.frames_per_second)
+    return Query(PitchTrack(semitones, frames_per_second))
 
 
 def _check_semitones(semitones: Floats) -> None:
@@ -110,26 +103,31 @@ def _check_semitones(semitones: Floats) -> None:
         )
 
 
-def _read_midi(data: bytes, limits: QueryLimits) -> Melody:
-    check_count(len(data), limits.midi_bytes, "bytes of MIDI")
+def from_score(data: bytes, reader: Reader, limits: QueryLimits) -> Query:
+    """The likeliest melody of the first song in a file of notes."""
+    check_count(len(data), limits.midi_bytes, f"bytes of {reader.name}")
     try:
-        return melodies_of(data)[0]
+        song = reader.read(data, "", None)[0]
     except HumdexError as error:
-        raise Refusal(Reason.UNDECODABLE, f"the MIDI file cannot be used: {error}") from error
+        song = SongInFile([], problem=str(error))
+    if not song.melodies:
+        raise Refusal(Reason.UNDECODABLE, f"the {reader.name} file cannot be used: {song.problem}")
+    return _from_melody(song.melodies[0], limits)
 
 
-def _read_text(text: str, tempo_bpm: float, limits: QueryLimits) -> Melody:
+def from_text(text: str, tempo_bpm: float, limits: QueryLimits) -> Query:
     check_count(len(text), limits.text_characters, "characters of typed notes")
     try:
-        return parse_notes(text, tempo_bpm)
+        melody = parse_notes(text, tempo_bpm)
     except HumdexError as error:
         raise Refusal(Reason.BAD_NOTES, str(error)) from error
+    return _from_melody(melody, limits)
 
 
-def _read_notes(notes: pb.NoteList, tempo_bpm: float, limits: QueryLimits) -> Melody:
+def from_notes(notes: Sequence[Note], tempo_bpm: float, limits: QueryLimits) -> Query:
     """Transcribers let notes overlap, so each ends where the next begins, and a chord gives its top note."""
-    check_count(len(notes.notes), limits.notes, "notes")
-    rows = np.array([(n.semitones, n.onset_seconds, n.duration_seconds) for n in notes.notes]).reshape(-1, 3)
+    check_count(len(notes), limits.notes, "notes")
+    rows = np.array([(n.semitones, n.onset_seconds, n.duration_seconds) for n in notes]).reshape(-1, 3)
     if not np.isfinite(rows).all():
         raise Refusal(Reason.NOT_FINITE, "a note holds NaN or infinity")
     if (rows[:, 1] < 0).any() or (rows[:, 2] <= 0).any():
@@ -141,4 +139,7 @@ def _read_notes(notes: pb.NoteList, tempo_bpm: float, limits: QueryLimits) -> Me
     rows = rows[np.lexsort((-rows[:, 0], rows[:, 1]))]
     semitones, onsets, durations = np.ascontiguousarray(rows[np.diff(rows[:, 1], prepend=-1) > 0].T)
     durations = np.minimum(durations, np.diff(onsets, append=np.float32(np.inf)))
-    return Melody(semitones, onsets, durations, onsets * (tempo_bpm / 60), durations * (tempo_bpm / 60))
+    beats_per_second = tempo_bpm / 60
+    return _from_melody(
+        Melody(semitones, onsets, durations, onsets * beats_per_second, durations * beats_per_second), limits
+    )

@@ -26,9 +26,9 @@ def advice(query: Query, best_confidence: float) -> str:
 
 
 def _remedy(query: Query) -> str:
-    voiced = np.flatnonzero(query.pitch.semitones)
+    voiced = np.flatnonzero(query.track.semitones)
     frames = voiced[-1] + 1 - voiced[0]
-    pitches = np.sort(query.pitch.semitones[voiced])
+    pitches = np.sort(query.track.semitones[voiced])
     if pitches[-1 - len(pitches) // 20] - pitches[len(pitches) // 20] < _FLAT_SEMITONES:
         return "That was nearly all one note: try a part where the tune rises and falls."
     if query.notes is not None:
@@ -36,7 +36,7 @@ def _remedy(query: Query) -> str:
             return f"Give more of the tune: {_AMPLE_NOTES} notes or more, with their lengths."
     elif query.samples is not None and np.abs(query.samples).max() < _QUIET_PEAK:
         return "The recording is very quiet: hum louder, or closer to the microphone."
-    elif frames / query.pitch.frames_per_second < _AMPLE_SECONDS:
+    elif frames / query.track.frames_per_second < _AMPLE_SECONDS:
         return "Hum for longer: about 10 seconds works best."
     elif len(voiced) < _MOSTLY_UNPITCHED * frames:
         return 'Little of that had a clear pitch: hum louder, on "da da da", somewhere quiet.'

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
 from humdex.music.pitch_track import PitchTrack
 from humdex.search.query import Query
-from humdex.v1 import search_pb2 as pb
+from humdex.search.results import Ranking
+
+
+class Stop(Enum):
+    CONFIDENT = auto()
+    SILENCE = auto()
+    ENOUGH = auto()
 
 
 @dataclass(frozen=True)
@@ -22,33 +29,31 @@ class StopRule:
     silence_beats: float = 4.0  # with a metronome, a bar's rest is not the end either
     least_voiced_seconds: float = 1.5  # less before a silence was a cough or a false start
 
-    def reason(
-        self, query: Query, rankings: Sequence[pb.SearchResponse], has_enough: bool | None = None
-    ) -> "pb.StopReason.ValueType":
+    def reason(self, query: Query, rankings: Sequence[Ranking], has_enough: bool | None = None) -> Stop | None:
         """Judges all the audio so far. `has_enough` is the verdict of a method that uses a fixed number of beats."""
         # Whatever was heard during the count-in is not the take.
-        count_in_frames = max(0, round((query.first_beat_seconds or 0) * query.pitch.frames_per_second))
-        pitch = PitchTrack(query.pitch.semitones[count_in_frames:], query.pitch.frames_per_second)
+        count_in_frames = max(0, round((query.first_beat_seconds or 0) * query.track.frames_per_second))
+        pitch = PitchTrack(query.track.semitones[count_in_frames:], query.track.frames_per_second)
         if pitch.voiced_seconds < self.least_voiced_seconds:
-            return pb.STOP_REASON_UNSPECIFIED
+            return None
         voiced = np.flatnonzero(pitch.semitones)
         humming_seconds = (len(pitch.semitones) - voiced[0]) / pitch.frames_per_second
         silent_seconds = (len(pitch.semitones) - 1 - voiced[-1]) / pitch.frames_per_second
         beat_seconds = 60 / query.tempo_bpm if query.tempo_bpm else 0.0
         if has_enough or (has_enough is None and humming_seconds >= self.enough_humming_seconds):
-            return pb.STOP_REASON_ENOUGH
+            return Stop.ENOUGH
         if humming_seconds >= self.least_humming_seconds and self._agree(rankings):
-            return pb.STOP_REASON_CONFIDENT
+            return Stop.CONFIDENT
         if silent_seconds >= max(self.silence_seconds, self.silence_beats * beat_seconds):
-            return pb.STOP_REASON_SILENCE
-        return pb.STOP_REASON_UNSPECIFIED
+            return Stop.SILENCE
+        return None
 
-    def _agree(self, rankings: Sequence[pb.SearchResponse]) -> bool:
+    def _agree(self, rankings: Sequence[Ranking]) -> bool:
         """Files that hold the same tune may swap places, so the song need not have been first each time."""
         if len(rankings) < self.agreeing_rankings or not rankings[-1].matches:
             return False
         path = rankings[-1].matches[0].song.path
         return all(
-            any(match.song.path == path and match.confidence >= self.confidence for match in ranking.matches)
+            any(match.song.path == path and match.hit.confidence >= self.confidence for match in ranking.matches)
             for ranking in rankings[-self.agreeing_rankings :]
         )

@@ -1,97 +1,116 @@
 """One search that runs while the user is still humming."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
-from humdex.api.request_query import check_holds_a_tune, metronome_of
-from humdex.api.searcher import Searcher
-from humdex.audio.decoding import PcmDecoder
+from humdex.audio.decoding import PcmDecoder, PcmLayout
 from humdex.audio.tracker import PitchTracker
 from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Floats
 from humdex.music.pitch_track import PitchTrack
-from humdex.search.live.early_stop import StopRule
+from humdex.search.engine import Engine
+from humdex.search.live.early_stop import Stop, StopRule
 from humdex.search.live.microphone_check import MicrophoneCheck
-from humdex.search.methods.soundcompass.search import SoundCompass
 from humdex.search.query import Query
-from humdex.v1 import search_pb2 as pb
+from humdex.search.query_forms import check_holds_a_tune
+from humdex.search.results import Ranking
 
+# A step costs about the same however little audio it has, so small pieces are gathered. A tenth of a second is not.
+_LEAST_STEP_SECONDS = 0.09
 _RANKING_SECONDS = 1.0
 # Each ranking reads the whole recording. Spacing them out in a long one keeps the total work linear.
 _RANKING_GROWTH = 1 / 30
+_ROUNDING_SECONDS = 1e-6
+_STOP_RULE = StopRule()
 
 
-class StreamSession:
+class Progress(NamedTuple):
+    received_seconds: float
+    new_semitones: Sequence[float]  # the tracker's frames since the last Progress
+    level_dbfs: float
+    microphone_problem: str
+    ranking: Ranking | None
+    stop: Stop | None
+
+
+class LiveSearch:
     """Each piece of audio is tracked once. One thread at a time may call it."""
 
-    def __init__(self, searcher: Searcher, config: pb.StreamConfig, stop_rule: StopRule | None = None) -> None:
-        self._searcher = searcher
-        self._stop_rule = stop_rule or StopRule()
-        self._method, self._limit = searcher.method_and_limit(config)
-        self._tempo_bpm, self._first_beat_seconds = metronome_of(config, searcher.limits)
-        method = searcher.methods[self._method]
-        self._compass = method if isinstance(method, SoundCompass) else None
-        if self._compass and self._tempo_bpm is None:  # said now, not after the user has hummed
-            raise Refusal(Reason.TEMPO_REQUIRED, "soundcompass needs the tempo of a metronome: set tempo_bpm")
-        self._decoder = PcmDecoder(config.format, searcher.limits)
-        self._microphone = MicrophoneCheck(self._decoder.sample_rate_hz)
+    def __init__(
+        self,
+        engine: Engine,
+        layout: PcmLayout,
+        method: str = "",
+        limit: int = 0,
+        tempo_bpm: float | None = None,
+        first_beat_seconds: float | None = None,
+    ) -> None:
+        self._engine = engine
+        self._method, self._limit = engine.method_and_limit(method, limit)
+        self._tempo_bpm, self._first_beat_seconds = tempo_bpm, first_beat_seconds
+        if engine.methods[self._method].needs_tempo and tempo_bpm is None:  # said now, not after the user has hummed
+            raise Refusal(Reason.TEMPO_REQUIRED, f"{self._method} needs the tempo of a metronome: set tempo_bpm")
+        self._decoder = PcmDecoder(layout, engine.limits)
+        self._microphone = MicrophoneCheck(layout.sample_rate_hz)
         self._tracker = PitchTracker()
+        self._gathered = b""
         self._samples: list[Floats] = []
         self._reported_frames = 0
-        self._next_ranking_seconds = _RANKING_SECONDS
-        self._rankings: list[pb.SearchResponse] = []
-        self._stop = pb.STOP_REASON_UNSPECIFIED
+        self._next_step_seconds, self._next_ranking_seconds = _LEAST_STEP_SECONDS, _RANKING_SECONDS
+        self._rankings: list[Ranking] = []
+        self._stop: Stop | None = None
 
-    def is_quick(self, audio: bytes) -> bool:
-        """Whether `feed` would take less time over this piece than it takes to hand it to another thread."""
-        return not audio
+    def only_gathers(self, audio: bytes) -> bool:
+        """Whether `feed` would keep this piece for later."""
+        return self._decoder.seconds_with(len(self._gathered) + len(audio)) < self._next_step_seconds
 
-    def feed(self, audio: bytes) -> pb.StreamSearchResponse:
+    def feed(self, audio: bytes) -> Progress:
+        if self.only_gathers(audio):
+            self._gathered += audio
+            return self._progress(None, None)
+        self._decode(audio)
+        pitch, seconds, ranking = self._tracker.track(), self._decoder.seconds_with(0), None
+        self._next_step_seconds = seconds + _LEAST_STEP_SECONDS
+        if seconds >= self._next_ranking_seconds - _ROUNDING_SECONDS:
+            self._next_ranking_seconds = seconds + max(_RANKING_SECONDS, seconds * _RANKING_GROWTH)
+            with suppress(Refusal):  # there is too little to rank so far
+                ranking = self._rank(pitch)
+                self._rankings = [*self._rankings, ranking][-_STOP_RULE.agreeing_rankings :]
+        if not self._stop:
+            query = self._query(pitch)
+            self._stop = _STOP_RULE.reason(query, self._rankings, self._engine.methods[self._method].has_enough(query))
+        return self._progress(pitch, ranking)
+
+    def finish(self) -> Progress:
+        self._decode(b"")
+        self._hear(self._decoder.flush())
+        pitch = self._tracker.track()
+        return self._progress(pitch, self._rank(pitch))
+
+    def _decode(self, audio: bytes) -> None:
+        audio, self._gathered = self._gathered + audio, b""
         for recorded in self._decoder.unpack(audio):
             self._microphone.feed(recorded)
             self._hear(self._decoder.convert(recorded))
-        pitch = self._tracker.track()
-        ranking = None
-        if (seconds := self._decoder.seconds) >= self._next_ranking_seconds:
-            self._next_ranking_seconds = seconds + max(_RANKING_SECONDS, seconds * _RANKING_GROWTH) - 1e-6
-            with suppress(Refusal):  # there is too little to rank so far
-                ranking = self._rank(pitch)
-                self._rankings = [*self._rankings, ranking][-self._stop_rule.agreeing_rankings :]
-        if not self._stop:
-            query = self._query(pitch)
-            has_enough = self._compass.has_enough(query) if self._compass else None
-            self._stop = self._stop_rule.reason(query, self._rankings, has_enough)
-        return self._response(pitch, ranking)
-
-    def finish(self) -> pb.StreamSearchResponse:
-        self._hear(self._decoder.flush())
-        pitch = self._tracker.track()
-        response = self._response(pitch, self._rank(pitch))
-        response.final = True
-        return response
 
     def _hear(self, samples: Floats) -> None:
         if len(samples):
             self._samples.append(samples)
             self._tracker.feed(samples)
 
-    def _rank(self, pitch: PitchTrack) -> pb.SearchResponse:
+    def _rank(self, pitch: PitchTrack) -> Ranking:
         check_holds_a_tune(pitch)
         self._samples = [np.concatenate(self._samples)]
-        return self._searcher.rank(self._query(pitch, self._samples[0]), self._method, self._limit)
+        return self._engine.rank(self._query(pitch, self._samples[0]), self._method, self._limit)
 
     def _query(self, pitch: PitchTrack, samples: Floats | None = None) -> Query:
         return Query(pitch, samples=samples, tempo_bpm=self._tempo_bpm, first_beat_seconds=self._first_beat_seconds)
 
-    def _response(self, pitch: PitchTrack, ranking: pb.SearchResponse | None) -> pb.StreamSearchResponse:
-        new_frames = pitch.semitones[self._reported_frames :]
-        self._reported_frames += len(new_frames)
-        return pb.StreamSearchResponse(
-            received_seconds=self._decoder.seconds,
-            heard=pb.PitchTrack(semitones=new_frames.tolist(), frames_per_second=pitch.frames_per_second),
-            level_dbfs=self._microphone.level_dbfs,
-            microphone_problem=self._microphone.problem,
-            ranking=ranking,
-            stop=self._stop,
-        )
+    def _progress(self, pitch: PitchTrack | None, ranking: Ranking | None) -> Progress:
+        new_semitones = pitch.semitones[self._reported_frames :].tolist() if pitch else []
+        self._reported_frames += len(new_semitones)
+        seconds, microphone = self._decoder.seconds_with(len(self._gathered)), self._microphone
+        return Progress(seconds, new_semitones, microphone.level_dbfs, microphone.problem, ranking, self._stop)

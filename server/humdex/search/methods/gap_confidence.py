@@ -44,6 +44,6 @@ class Evidence:
 
     def confidences(self, weights: tuple[float, ...]) -> Doubles:
         """A logistic model of the features, never rising down the ranking. bench/papers/fit_confidence.py fits it."""
-        if self.steps < _FEWEST_STEPS:
+        if self.steps < _FEWEST_STEPS or not len(self.misfits):
             return np.zeros(len(self.misfits))
         return np.minimum.accumulate(1 / (1 + np.exp(-self.features() @ weights)))

@@ -1,9 +1,10 @@
 """The interface that every search method has."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
-from humdex.music.arrays import Floats
+from humdex.music.arrays import Bools, Floats
+from humdex.music.melody import MelodyTable
 from humdex.search.query import Query
 
 
@@ -20,10 +21,25 @@ class Hit:
     key_shift_semitones: float
     query_seconds: Floats
     song_seconds: Floats
+    tune: int  # hits that hold one tune share this: the `melody` of the best of them
 
 
-class Method(Protocol):
+class Method(ABC):
     """Made once for an index, then called from many threads."""
 
-    def rank(self, query: Query, limit: int) -> list[Hit]:
-        """Up to `limit` hits, best first and one to a song. Raises Refusal if the method cannot use the query."""
+    needs_tempo = False
+
+    @abstractmethod
+    def rank(self, query: Query, limit: int, allowed: Bools | None = None) -> list[Hit]:
+        """Up to `limit` hits, best first and one to a song. Raises Refusal if the method cannot use the query.
+
+        `allowed` has a value for each song. Those that are false take no place, and are not rivals for confidence.
+        """
+
+    def has_enough(self, query: Query) -> bool | None:
+        """Whether a recording holds all that the method will use, or None if more always helps."""
+        return None
+
+    def warm_up(self, query: Query, one_song: MelodyTable) -> None:
+        """Loads the method's kernels. One with large tables uses `one_song`, so that only its users pay for them."""
+        self.rank(query, 1)

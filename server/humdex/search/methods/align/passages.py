@@ -118,8 +118,8 @@ class Passages:
         one, other = (list(pairwise(intervals[intervals != 0].tolist())) for intervals in steps)
         return SequenceMatcher(None, one, other).ratio() >= _SAME_INTERVALS_SHARE
 
-    def hits(self, passages: Longs, distances: Doubles, confidences: Doubles) -> list[Hit]:
-        """`distances` and `confidences` have a value for every passage."""
+    def hits(self, passages: Longs, distances: Doubles, confidences: Doubles, tunes: Longs) -> list[Hit]:
+        """`distances`, `confidences` and `tunes` have a value for every passage."""
         note, row = self._note[passages], np.arange(len(passages))
         last_cut = note.argmax(axis=1)
         last_note, end_frame = note[row, last_cut], self._hum.cut_frames[self._paths.end_cut[passages, last_cut]]
@@ -131,7 +131,8 @@ class Passages:
         query_seconds = hum_seconds[kept].astype(np.float32)
         spans = (slice(*span) for span in pairwise([0, *np.cumsum(kept.sum(axis=1)).tolist()]))
         columns = (column[passages].tolist() for column in (self.melody, distances, confidences, self._key_shift[:, 0]))
+        tune_melodies = self.melody[tunes[passages]].tolist()
         return [
-            Hit(melody, distance, confidence, key_shift, query_seconds[span], song_seconds[span])
-            for span, melody, distance, confidence, key_shift in zip(spans, *columns, strict=True)
+            Hit(melody, distance, confidence, key_shift, query_seconds[span], song_seconds[span], tune)
+            for span, melody, distance, confidence, key_shift, tune in zip(spans, *columns, tune_melodies, strict=True)
         ]

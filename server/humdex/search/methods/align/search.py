@@ -7,7 +7,7 @@ import numpy as np
 from humdex.errors.refusal import Reason, Refusal
 from humdex.indexer.windows.align.phrasing import sung_line
 from humdex.indexer.windows.window_set import WindowSet
-from humdex.music.arrays import Doubles, Floats, Longs
+from humdex.music.arrays import Bools, Doubles, Floats, Longs
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align import aligner, confidence, passages
 from humdex.search.methods.align.bands import bands_of
@@ -17,7 +17,7 @@ from humdex.search.methods.align.readings import readings
 from humdex.search.methods.align.segments import Segments, outline_of, segments_of
 from humdex.search.methods.align.shortlist import Effort, Placements, Shortlist
 from humdex.search.methods.align.weights import Weights
-from humdex.search.methods.interface import Hit
+from humdex.search.methods.interface import Hit, Method
 from humdex.search.query import Query
 
 
@@ -63,6 +63,7 @@ class Finalists:
     doubt_terms: Doubles
     confidences: Doubles
     order: Longs
+    tunes: Longs  # for each passage, the best one that holds the same tune
 
     @property
     def copies(self) -> int:
@@ -70,7 +71,7 @@ class Finalists:
         return int(np.count_nonzero(self.confidences == self.confidences.max()))
 
 
-class Align:
+class Align(Method):
     def __init__(
         self, melodies: MelodyTable, windows: WindowSet, plan: Plan | None = None, weights: Weights | None = None
     ) -> None:
@@ -83,17 +84,20 @@ class Align:
         self._doubt_weights = np.array([weights.confidence[term] for term in confidence.TERMS])
         self._sharpness = weights.confidence[confidence.SHARPNESS]
 
-    def rank(self, query: Query, limit: int) -> list[Hit]:
-        contour = contour_of(query.pitch)
+    def rank(self, query: Query, limit: int, allowed: Bools | None = None) -> list[Hit]:
+        contour = contour_of(query.track)
         if len(contour) < FRAMES_PER_SECOND:
             raise Refusal(Reason.TOO_SHORT, "under a second of a tune was heard: hum for at least 4 seconds")
+        if allowed is not None and not allowed.any():
+            return []
+        shortlist = self.shortlist if allowed is None else self.shortlist.among(allowed[self.melodies.song])
         hits: list[Hit] = []
-        for reading in readings(query.pitch, contour):
-            if found := self.finalists(reading.contour, query.tempo_bpm, limit, quick=not reading.likely):
+        for reading in readings(query.track, contour):
+            if found := self.finalists(reading.contour, query.tempo_bpm, limit, shortlist, quick=not reading.likely):
                 odds = 1 if reading.likely else 1 / self.plan.long_shot_doubt
                 chances = found.confidences * odds / (1 - found.confidences * (1 - odds))
                 worth_listing = chances[found.order] >= (0 if reading.likely else self.plan.least_long_shot)
-                hits += found.passages.hits(found.order[worth_listing][:limit], found.scores, chances)
+                hits += found.passages.hits(found.order[worth_listing][:limit], found.scores, chances, found.tunes)
                 if chances.max() >= self.plan.looks[-1].settled:
                     break
         best_of_song: dict[int, Hit] = {}
@@ -102,12 +106,19 @@ class Align:
         return list(best_of_song.values())[:limit]
 
     def finalists(
-        self, contour: Contour, tempo_bpm: float | None, count: int, *, quick: bool = False
+        self,
+        contour: Contour,
+        tempo_bpm: float | None,
+        count: int,
+        shortlist: Shortlist | None = None,
+        *,
+        quick: bool = False,
     ) -> Finalists | None:
+        shortlist = shortlist or self.shortlist
         hum, found, doubt = segments_of(contour), None, None
         perfect = confidence.perfect_cost(hum, self.aligner.prices(hum))
         for look in self.plan.looks[1:2] if quick else self.plan.looks:
-            places = self.shortlist.placements(contour, hum, tempo_bpm, look.effort)
+            places = shortlist.placements(contour, hum, tempo_bpm, look.effort)
             if len(places.note) > look.aligned:
                 rough_costs = self.paths(outline_of(contour, hum), places, retrace=False).cost
                 places = places.of(np.argsort(rough_costs)[: look.aligned])
@@ -123,7 +134,7 @@ class Align:
             if doubt is None or crowded:
                 rivals = np.sort(costs[np.isfinite(costs)])
                 rivals = rivals[len(rivals) * 2 // 3 :] if crowded else rivals
-                doubt = confidence.doubt_terms(hum, perfect, rivals, len(self.melodies.notes))
+                doubt = confidence.doubt_terms(hum, perfect, rivals, round(shortlist.share * len(self.melodies.notes)))
             places = places.of(self._best_of_each_song(places, costs)[: max(count, self.plan.finalists)])
             found = self._judge(contour, hum, places, tempo_bpm, perfect, doubt)
             if found and len(found.order) >= count and look.settles(found.confidences):
@@ -164,6 +175,7 @@ class Align:
         tuneful = judged.better_than_one_note(int(scores.argmin()))
         doubt = np.append(doubt, min(tuneful, 1.5))
         log_odds = doubt @ self._doubt_weights - self._sharpness * scores
-        confidences = confidence.probabilities(log_odds, judged.tunes(np.argsort(scores)))
+        tunes = judged.tunes(np.argsort(scores))
+        confidences = confidence.probabilities(log_odds, tunes)
         confidences *= confidence.chance_of_a_tune(tuneful, scores.min() / hum.sounded_seconds[-1])
-        return Finalists(judged, places, scores, doubt, confidences, np.lexsort((scores, -confidences)))
+        return Finalists(judged, places, scores, doubt, confidences, np.lexsort((scores, -confidences)), tunes)

@@ -1,5 +1,6 @@
 """The places in the collection that are worth aligning a hum to."""
 
+import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -7,9 +8,9 @@ from typing import NamedTuple
 import faiss
 import numpy as np
 
-from humdex.indexer.windows.align.cutting import SIZES, notes_of
+from humdex.indexer.windows.align.cutting import _COUNT_BITS, SIZES, notes_of
 from humdex.indexer.windows.align.vectors import Line, vectors_of
-from humdex.music.arrays import Doubles, Floats, Longs
+from humdex.music.arrays import Bools, Doubles, Floats, Longs
 from humdex.music.jit import kernel
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
@@ -130,6 +131,9 @@ def _with_repeats(
 
 
 class Shortlist:
+    share = 1.0  # of the collection's notes that it searches
+    _selector: faiss.IDSelector | None = None
+
     def __init__(self, vectors: faiss.Index, songs: Line, melodies: MelodyTable) -> None:
         self._vectors, self._songs, self._onset_beats = vectors, songs, melodies.notes.onset_beats
         self._first_note = melodies.first_note.astype(np.int64)
@@ -137,14 +141,22 @@ class Shortlist:
         self._growth = max(vectors.ntotal / _USUAL_WINDOWS, 1) ** _GROWTH_POWER
         self._lists_per_vector = faiss.extract_index_ivf(vectors).nlist / max(vectors.ntotal, 1)
 
+    def among(self, allowed_melodies: Bools) -> "Shortlist":
+        """One that offers only these melodies, and probes more lists to meet as many of their windows."""
+        notes, narrowed = np.diff(self._first_note), copy.copy(self)
+        narrowed.share = float(notes[allowed_melodies].sum() / notes.sum())
+        bitmap = np.repeat(allowed_melodies * np.uint8(255), notes * (2**_COUNT_BITS // 8))  # a bit for each window id
+        narrowed._selector = faiss.IDSelectorBitmap(bitmap)
+        return narrowed
+
     def placements(self, contour: Contour, hum: Segments, tempo_bpm: float | None, effort: Effort) -> Placements:
         """The likeliest first."""
         edges, hum_seconds = self._songs.edge_seconds, len(contour) / FRAMES_PER_SECOND
         effort = effort.grown(self._growth)
         starts, ends, chances = hum_windows(hum, round(effort.windows * max(hum_seconds / 8, 1) ** 0.7))
         cells = contour.line.cells(starts, ends)
-        probing = faiss.SearchParametersIVF()
-        probing.nprobe = max(1, round(effort.scanned_vectors * self._lists_per_vector))
+        probing = faiss.SearchParametersIVF(sel=self._selector)
+        probing.nprobe = max(1, round(effort.scanned_vectors * self._lists_per_vector / self.share))
         distances, ids = self._vectors.search(vectors_of(cells, HUM_NETWORK_PATH), effort.neighbours, params=probing)
         found = ids >= 0
         window, (first, end) = np.nonzero(found)[0], notes_of(ids[found])

@@ -26,10 +26,10 @@ def middle_window(query: Query, parameters: CompassParameters) -> ClipWindow:
     """The middle one of the clip's windows, on a grid that starts at its first note. Raises Refusal if it has none."""
     # People stop a little early, and the last note is held over what is missing.
     start_seconds, beat_seconds = _window_start_seconds(query, parameters, spare_beats=1.0)
-    frames = np.flatnonzero(query.pitch.semitones)
-    semitones = query.pitch.semitones[frames]
+    frames = np.flatnonzero(query.track.semitones)
+    semitones = query.track.semitones[frames]
     tuning = _tuning_offset(semitones)
-    frame_beats = 1 / (query.pitch.frames_per_second * beat_seconds)
+    frame_beats = 1 / (query.track.frames_per_second * beat_seconds)
     onset_beats = frames * frame_beats - start_seconds / beat_seconds
     vector, base_tones = vectorise(semitones - tuning, onset_beats, onset_beats + frame_beats, np.zeros(1), parameters)
     return ClipWindow(vector, float(base_tones[0]) + tuning, start_seconds, beat_seconds)
@@ -52,7 +52,7 @@ def _window_start_seconds(query: Query, parameters: CompassParameters, spare_bea
             "soundcompass needs the tempo that you hummed at: give it (--bpm or tempo_bpm), or use another method",
         )
     beat_seconds = 60 / query.tempo_bpm
-    starts, ends = _sounds_seconds(query.pitch)
+    starts, ends = _sounds_seconds(query.track)
     first_seconds, last_seconds = float(starts[0]), float(ends[-1])
     if query.first_beat_seconds is not None:
         # A sound in the count-in is an upbeat if the tune follows at once, and otherwise a cough or a word.
@@ -61,7 +61,7 @@ def _window_start_seconds(query: Query, parameters: CompassParameters, spare_bea
         eighths = round((first_seconds - query.first_beat_seconds) / beat_seconds * 2)
         first_seconds = query.first_beat_seconds + eighths * beat_seconds / 2
     hummed_beats = (last_seconds - first_seconds) / beat_seconds
-    recorded_beats = (len(query.pitch.semitones) / query.pitch.frames_per_second - first_seconds) / beat_seconds
+    recorded_beats = (len(query.track.semitones) / query.track.frames_per_second - first_seconds) / beat_seconds
     # A tune may rest for the last quarter of its window.
     if recorded_beats < window_beats - spare_beats or hummed_beats < 0.75 * window_beats:
         raise Refusal(

@@ -7,11 +7,11 @@ import numpy as np
 
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.refusal import Reason, Refusal
-from humdex.music.arrays import Floats
+from humdex.music.arrays import Bools, Floats
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.gap_confidence import RIVALS, Evidence
 from humdex.search.methods.heard_notes import HeardNotes, NoteFrequency, peak_pitch, split_into_notes
-from humdex.search.methods.interface import Hit
+from humdex.search.methods.interface import Hit, Method
 from humdex.search.methods.whistle.edit_distance import EditDistance
 from humdex.search.methods.whistle.ngram import NGrams
 from humdex.search.methods.whistle.note_sequences import Feature, Matcher, Normalisation, normalise, notes_per_value
@@ -44,7 +44,7 @@ def notes_of(query: Query, frequency: NoteFrequency) -> HeardNotes:
     """The query's own notes if it has them, and otherwise those that the paper would hear."""
     if query.notes is not None:
         return HeardNotes(query.notes.semitones, query.notes.onset_seconds, query.notes.duration_seconds)
-    track = query.pitch
+    track = query.track
     voiced = track.semitones[track.semitones > 0]
     # The strongest peak of a voice is often an overtone, so only a whistle is heard by its peak.
     if query.samples is not None and len(voiced) and np.median(voiced) >= _LOWEST_WHISTLE_SEMITONES:
@@ -52,7 +52,7 @@ def notes_of(query: Query, frequency: NoteFrequency) -> HeardNotes:
     return split_into_notes(track, frequency)
 
 
-class NoteSearch:
+class NoteSearch(Method):
     """Costs nothing until its first search, which derives the songs' sequences from the melodies."""
 
     def __init__(self, melodies: MelodyTable, settings: NoteSettings) -> None:
@@ -72,10 +72,13 @@ class NoteSearch:
         ]
         return np.asarray(sum(parts), np.float32)
 
-    def rank(self, query: Query, limit: int) -> list[Hit]:
-        return self.rank_with_evidence(query, limit)[0]
+    def warm_up(self, query: Query, one_song: MelodyTable) -> None:
+        NoteSearch(one_song, self._settings).rank(query, 1)
 
-    def rank_with_evidence(self, query: Query, limit: int) -> tuple[list[Hit], Evidence]:
+    def rank(self, query: Query, limit: int, allowed: Bools | None = None) -> list[Hit]:
+        return self.rank_with_evidence(query, limit, allowed)[0]
+
+    def rank_with_evidence(self, query: Query, limit: int, allowed: Bools | None = None) -> tuple[list[Hit], Evidence]:
         settings, table = self._settings, self._melodies
         notes = notes_of(query, settings.note_frequency).first(settings.most_notes)
         extra_notes = notes_per_value(settings.normalisation) - 1
@@ -88,6 +91,8 @@ class NoteSearch:
             )
         distances = self.distances(notes)
         order = np.argsort(distances, kind="stable")
+        if allowed is not None:
+            order = order[allowed[table.song[order]]]
         melodies = order[table.first_of_each_song(order)[: max(limit, RIVALS)]]
 
         feature = max(self._weights, key=self._weights.__getitem__)
@@ -95,7 +100,7 @@ class NoteSearch:
         evidence = Evidence(
             misfits=distances[melodies].astype(np.float64) / matcher.worst(sequence),
             steps=int(np.count_nonzero(np.abs(np.diff(notes.semitones)) > 0.5)),
-            songs=int(table.song[-1]) + 1,
+            songs=table.count_songs(allowed),
         )
         weights = CONFIDENCE_WEIGHTS.get(settings)
         confidences = evidence.confidences(weights) if weights else np.zeros(len(melodies))
@@ -104,7 +109,7 @@ class NoteSearch:
         query_seconds = np.array([notes.onset_seconds[0], notes.onset_seconds[-1] + notes.duration_seconds[-1]])
         hits = []
         for melody, confidence, (start, end) in zip(
-            melodies, confidences, matcher.places(sequence, melodies[:limit]), strict=False
+            melodies.tolist(), confidences.tolist(), matcher.places(sequence, melodies[:limit]), strict=False
         ):
             passage = table[melody][start : max(end + extra_notes, start + 1)]
             song_seconds = np.array(
@@ -112,7 +117,7 @@ class NoteSearch:
             )
             key_shift = float(notes.semitones.mean() - passage.semitones.mean())
             hits.append(
-                Hit(int(melody), float(distances[melody]), float(confidence), key_shift, query_seconds, song_seconds)
+                Hit(melody, float(distances[melody]), confidence, key_shift, query_seconds, song_seconds, tune=melody)
             )
         return hits, evidence
 

@@ -1,0 +1,35 @@
+"""The engine's results, to the API's messages."""
+
+from humdex.indexer.store.catalogue import Song
+from humdex.search.results import Ranking
+from humdex.search.wording import confidence_words
+from humdex.v1 import search_pb2 as pb
+
+
+def search_response(ranking: Ranking, index_generation: str) -> pb.SearchResponse:
+    response = pb.SearchResponse(index_generation=index_generation, method=ranking.method, advice=ranking.advice)
+    for match in ranking.matches:
+        hit, message = match.hit, response.matches.add()
+        write_song(match.song, message.song)
+        song_seconds = hit.song_seconds.tolist()
+        message.alignment.query_seconds.extend(hit.query_seconds.tolist())
+        message.alignment.song_seconds.extend(song_seconds)
+        message.start_seconds, message.end_seconds = max(0, song_seconds[0]), song_seconds[-1]
+        message.confidence, message.confidence_words = hit.confidence, confidence_words(hit.confidence)
+        message.distance, message.key_shift_semitones = hit.distance, hit.key_shift_semitones
+        message.melody, message.tempo_ratio, message.tempo_bpm = (
+            match.melody_of_song,
+            match.tempo_ratio,
+            match.tempo_bpm,
+        )
+    if ranking.heard is not None:
+        response.heard.semitones.extend(ranking.heard.semitones.tolist())
+        response.heard.frames_per_second = ranking.heard.frames_per_second
+    return response
+
+
+def write_song(song: Song, message: pb.Song) -> None:
+    """In place, because protobuf would copy a message that was made apart."""
+    message.path, message.title = song.path, song.title
+    message.artist, message.link, message.id = song.artist, song.link, song.id
+    message.other_paths.extend(song.other_paths)

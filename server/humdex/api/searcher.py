@@ -1,0 +1,49 @@
+"""The API's single-answer calls, on one generation of an index."""
+
+from humdex.api.request_query import query_of
+from humdex.api.responses import search_response, write_song
+from humdex.errors.cancellation import Checkpoint, carry_on
+from humdex.indexer.index import Index
+from humdex.search.engine import Engine
+from humdex.search.limits import QueryLimits
+from humdex.v1 import search_pb2 as pb
+
+
+class Searcher:
+    """Speaks the API's messages and raises Refusal. Many threads may call it at once."""
+
+    def __init__(self, index: Index, limits: QueryLimits | None = None) -> None:
+        self.index = index
+        self.engine = Engine(index, limits or QueryLimits())
+        self.methods = self.engine.methods
+
+    def warm_up(self) -> None:
+        self.engine.warm_up()
+
+    def search(self, request: pb.SearchRequest, checkpoint: Checkpoint = carry_on) -> pb.SearchResponse:
+        method, limit = self.engine.method_and_limit(request.method, request.limit)  # before any audio is decoded
+        query = query_of(request, self.engine.limits, checkpoint)
+        checkpoint()
+        return search_response(self.engine.rank(query, method, limit), self.index.generation)
+
+    def get_melody(self, request: pb.GetMelodyRequest) -> pb.GetMelodyResponse:
+        song, melody = self.engine.catalogue.melody(request.path, request.melody)
+        response = pb.GetMelodyResponse()
+        write_song(song, response.song)
+        for semitones, onset, duration in zip(
+            melody.semitones.tolist(), melody.onset_seconds.tolist(), melody.duration_seconds.tolist(), strict=True
+        ):
+            response.notes.add(semitones=semitones, onset_seconds=onset, duration_seconds=duration)
+        return response
+
+    def list_songs(self, request: pb.ListSongsRequest) -> pb.ListSongsResponse:
+        songs, total = self.engine.catalogue.page(request.filter, request.limit, request.offset)
+        response = pb.ListSongsResponse(total=total)
+        for song in songs:
+            write_song(song, response.songs.add())
+        return response
+
+    def get_info(self, request: pb.GetInfoRequest) -> pb.GetInfoResponse:
+        return pb.GetInfoResponse(
+            songs=len(self.index.songs), index_generation=self.index.generation, methods=list(self.methods)
+        )

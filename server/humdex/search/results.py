@@ -1,0 +1,24 @@
+"""What a search gives."""
+
+from typing import NamedTuple
+
+from humdex.indexer.store.catalogue import Song
+from humdex.music.pitch_track import PitchTrack
+from humdex.search.methods.interface import Hit
+
+
+class Match(NamedTuple):
+    """A method's hit, in the terms of its song."""
+
+    hit: Hit
+    song: Song
+    melody_of_song: int  # 0 is the song's likeliest tune
+    tempo_ratio: float  # the query's speed over the song's, or 0 if the passage has no length
+    tempo_bpm: float
+
+
+class Ranking(NamedTuple):
+    method: str
+    matches: list[Match]  # best first, and one to a song
+    advice: str
+    heard: PitchTrack | None  # None if the query was a pitch track already
