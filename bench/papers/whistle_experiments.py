@@ -11,8 +11,8 @@ from bench.papers.page import Page
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.music.arrays import Floats
 from humdex.music.pitch_track import PitchTrack
-from humdex.search.methods.heard_notes import HeardNotes, NoteFrequency, peak_pitch, split_into_notes
 from humdex.search.methods.whistle.edit_distance import EditDistance
+from humdex.search.methods.whistle.heard_notes import HeardNotes, NoteFrequency, peak_pitch, split_into_notes
 from humdex.search.methods.whistle.ngram import NGrams
 from humdex.search.methods.whistle.note_search import EDIT_DISTANCE, NGRAM, NoteSearch, NoteSettings, notes_of
 from humdex.search.methods.whistle.note_sequences import Binning, Normalisation

@@ -11,12 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from humdex.audio.decoding import PcmDecoder, decode_file, decode_pcm
+from humdex.audio.decoding import PcmDecoder, PcmLayout, decode_file, decode_pcm
 from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
-from humdex.v1 import search_pb2 as pb
 from tests.audio.audio_files import FORMATS, encode, tone
 
 LIMITS = ClipLimits()
@@ -53,8 +52,8 @@ def test_a_voice_in_any_one_channel_is_found(channels):
     signals = np.zeros((16000, channels), np.float32)
     signals[:, channels // 2] = tone(1, 16000)
     assert_is_the_tone(decode_file(plain_wav(signals, 16000, channels), LIMITS), 1)
-    layout = pb.PcmFormat(sample_rate_hz=16000, channels=channels, sample_format=pb.SAMPLE_FORMAT_FLOAT32)
-    assert_is_the_tone(decode_pcm(pb.Pcm(format=layout, data=signals.tobytes()), LIMITS), 1)
+    layout = PcmLayout(16000, channels, "<f4")
+    assert_is_the_tone(decode_pcm(signals.tobytes(), layout, LIMITS), 1)
 
 
 def test_channels_in_opposite_phase_do_not_cancel():
@@ -183,10 +182,10 @@ def test_damaged_files_decode_or_are_refused(name):
 @given(st.lists(st.integers(0, 44100), max_size=8), st.sampled_from([8000, SAMPLE_RATE_HZ, 44100]))
 def test_how_pcm_is_cut_makes_no_difference(cuts, rate):
     data = (np.repeat(tone(0.25, rate), 2) * 32767).astype("<i2").tobytes()
-    layout = pb.PcmFormat(sample_rate_hz=rate, channels=2)
+    layout = PcmLayout(sample_rate_hz=rate, channels=2)
     decoder, edges = PcmDecoder(layout, LIMITS), [0, *sorted(cuts), None]
     pieces = [decoder.convert(batch) for a, b in pairwise(edges) for batch in decoder.unpack(data[a:b])]
-    whole = decode_pcm(pb.Pcm(format=layout, data=data), LIMITS)
+    whole = decode_pcm(data, layout, LIMITS)
     np.testing.assert_allclose(np.concatenate([*pieces, decoder.flush()]), whole, atol=1e-6)
 
 

@@ -1,12 +1,15 @@
 """The pitch tracker, on sound whose pitch is known."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 from bench.training import sound
+from humdex.audio.candidates import CANDIDATES
 from humdex.audio.decoding import decode_file
 from humdex.audio.limits import ClipLimits
-from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
+from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker, path_step_cost, viterbi_path
 from humdex.client.metronome import ACCENT_PEAK, ACCENT_SECONDS, CLICK_PEAK, CLICK_SECONDS, click_sound
 from humdex.demo.generated_hum import wav_bytes
 from humdex.search.methods.align.contour import contour_of
@@ -75,3 +78,18 @@ def test_the_metronome_has_no_pitch_in_a_silent_room(rate_hz, seconds, peak):
     click = click_sound(rate_hz, seconds, peak)
     clicks = np.tile(np.pad(click, (0, rate_hz // 4 - len(click))), 12)
     assert track_of(decode_file(wav_bytes(clicks, rate_hz), ClipLimits())).voiced_seconds == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pitch_path_is_the_best_of_all_paths(seed):
+    rng = np.random.default_rng(seed)
+    pitches, log_odds = (
+        rng.uniform(50, 65, (4, CANDIDATES)).astype(np.float32),
+        rng.normal(0, 4, (4, CANDIDATES)).astype(np.float32),
+    )
+    choices = [[*zip(p, odds, strict=True), (np.float32(0), 0)] for p, odds in zip(pitches, log_odds, strict=True)]
+
+    def worth(path):
+        return sum(odds for _, odds in path) - sum(path_step_cost(a[0], b[0]) for a, b in itertools.pairwise(path))
+
+    assert viterbi_path(pitches, log_odds).tolist() == [p for p, _ in max(itertools.product(*choices), key=worth)]

@@ -2,6 +2,7 @@ import unicodedata
 
 import click
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,6 +33,16 @@ def test_every_option_has_a_variable(name):
     for option in command.params:
         if isinstance(option, click.Option):
             assert "--" + option.envvar.removeprefix("HUMDEX_").lower().replace("_", "-") in option.opts
+
+
+@pytest.mark.parametrize("name", SUBCOMMANDS)
+def test_an_option_that_takes_one_value_is_refused_twice(name):
+    for option in humdex.get_command(click.Context(humdex), name).params:
+        if isinstance(option, click.Option) and not option.is_flag:
+            spelling = max(option.opts, key=len)
+            result = CliRunner().invoke(humdex, [name, spelling, "1", f"{spelling}=2", "--help"])
+            refused = result.exit_code == 2 and f"{spelling} takes one value" in result.stderr
+            assert refused != option.multiple
 
 
 @given(st.text(st.characters(exclude_categories=[])))

@@ -45,7 +45,7 @@ def test_a_clip_can_be_piped_in(humdex_program, server, hum):
     [
         ("missing.wav --server {closed}", "missing.wav: No such file"),
         ("empty.wav --server {closed}", "empty.wav is empty"),
-        ("--notes C4 --server {closed}", "Start one with `humdex serve INDEX_DIR`"),
+        ("--notes C4 --server {closed}", "`humdex serve INDEX_DIR`, or use --index"),
         ("--notes C4 --index nowhere", "humdex index"),
         ("--notes X9 --server {open}", "X9"),
     ],

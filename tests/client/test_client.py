@@ -1,8 +1,8 @@
+import asyncio
 import io
 import re
 import shutil
 import socket
-import wave
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,19 +10,14 @@ import grpc
 import pytest
 import trustme
 
-from humdex.client import Client, ClientError, SearchError
+from humdex.client import AsyncClient, Client, ClientError, SearchError
 from humdex.client.clip_file import MAX_CLIP_BYTES, read_clip
 from humdex.search.limits import QueryLimits
+from humdex.server.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 
 TOKEN = "a-token-for-the-tests"
-
-
-@pytest.fixture
-def client(server):
-    with Client(server.address) as client:
-        yield client
 
 
 @pytest.fixture(scope="module")
@@ -38,44 +33,62 @@ def guarded(demo_index, tmp_path_factory):
         yield server.address, folder / "ca.pem"
 
 
-def test_audio_and_midi_are_found_from_a_path_or_from_bytes(client, hum, demo_songs):
-    for path in (hum("ode-to-joy"), demo_songs / "ode-to-joy.mid"):
-        for clip in (path, str(path), path.read_bytes()):
-            assert client.search(clip, limit=1).matches[0].song.path == "ode-to-joy.mid"
-
-
-def test_a_match_leads_to_its_melody(client, tunes):
-    response = client.search_notes("E4 E4 F4 G4 G4 F4 E4 D4 C4 C4 D4 E4", limit=2)
-    assert len(response.matches) == 2
-    best = response.matches[0]
-    notes = client.melody(best.song.path, best.melody).notes
-    assert [note.semitones for note in notes] == list(tunes["ode-to-joy"].melody.semitones)
-
-
-def test_the_collection_can_be_browsed(client, tunes):
-    assert client.info().songs == len(tunes)
-    assert [song.path for song in client.songs("ode to joy").songs] == ["ode-to-joy.mid"]
-
-
-def test_a_stream_ends_with_the_ranking(client, hum):
-    with wave.open(str(hum("greensleeves"))) as wav:
-        chunks = iter(lambda: wav.readframes(4_000), b"")
-        *earlier, last = client.stream(chunks, sample_rate_hz=wav.getframerate())
-    assert last.final and last.ranking.matches[0].song.path == "greensleeves.mid"
-    assert any(response.ranking.matches for response in earlier)
-
-
-def test_a_refusal_carries_its_code_and_reason(client):
-    with pytest.raises(SearchError) as raised:
-        client.search(b"not a recording")
-    assert (raised.value.code, raised.value.reason) == (grpc.StatusCode.INVALID_ARGUMENT, "UNDECODABLE")
-
-
 def test_a_server_that_never_answers_is_given_up_on():
     with socket.create_server(("127.0.0.1", 0)) as mute:
         client = Client(f"127.0.0.1:{mute.getsockname()[1]}", timeout_seconds=0.2)
         with client, pytest.raises(SearchError, match=r"did not answer within 0\.2 s"):
             client.info()
+
+
+def test_a_python_caller_is_given_no_command_line_options():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        with Client(f"127.0.0.1:{unheard.getsockname()[1]}") as client, pytest.raises(SearchError) as raised:
+            client.info()
+    assert "Library" in str(raised.value) and "--" not in str(raised.value)
+
+
+def test_a_client_keeps_trying_to_connect_through_an_outage():
+    """Left to itself, gRPC would pause for over three seconds before its fifth try, and for longer each time."""
+    with socket.create_server(("127.0.0.1", 0)) as broken, ThreadPoolExecutor(1) as caller:
+        broken.settimeout(3)
+        with Client(f"127.0.0.1:{broken.getsockname()[1]}") as client:
+            call = caller.submit(client.info)
+            for _ in range(5):
+                broken.accept()[0].close()
+            assert isinstance(call.exception(), SearchError)
+
+
+def test_a_lone_call_to_a_full_server_is_refused_at_once(demo_index):
+    with (
+        private_server(demo_index, Settings(port=0, limits=Limits(searches=0))) as full,
+        Client(full.address) as client,
+    ):
+        with pytest.raises(SearchError, match="busy"):
+            client.search_notes("C D E F G")
+        labels = {"interface": "grpc", "rpc": "Search", "outcome": "OVERLOADED"}
+        assert full.service.metrics.registry.get_sample_value("humdex_requests_total", labels) == 1
+
+
+@pytest.mark.parametrize("admitted", [3, 16])
+def test_a_hundred_searches_at_once_all_succeed(demo_index, hum, admitted):
+    clip = hum("ode-to-joy", seconds=5)
+
+    async def gathered(address):
+        async with AsyncClient(address) as client:
+            return await asyncio.gather(*(client.search(clip) for _ in range(100)))
+
+    with private_server(demo_index, Settings(port=0, limits=Limits(searches=admitted))) as server:
+        with Client(server.address) as client, ThreadPoolExecutor(100) as threads:
+            responses = list(threads.map(client.search, [clip] * 100))
+        responses += asyncio.run(gathered(server.address))
+    assert [response.matches[0].song.path for response in responses] == ["ode-to-joy.mid"] * 200
+
+
+def test_an_async_client_may_be_made_before_its_loop_and_outlive_it(server):
+    client = AsyncClient(server.address)
+    assert asyncio.run(client.info()) == asyncio.run(client.info())
+    asyncio.run(client.close())
 
 
 def test_a_url_is_not_taken_for_an_address(server):
@@ -122,10 +135,11 @@ def test_each_mistake_with_tls_or_the_token_is_named(guarded, server):
         (address, {"tls_ca": authority, "token": "wrong"}, "refused the token"),
         (address, {"token": "naïve"}, "printable ASCII"),
         (address, {"tls": True}, "not trusted"),
+        (address, {"tls_ca": authority.with_name("gone.pem")}, "gone.pem: No such file"),
         (address, {"tls_ca": authority.with_name("key.pem")}, "no certificate"),
         (address.replace("127.0.0.1", "localhost"), {"tls_ca": authority}, "not trusted for that name"),
-        (address, {}, "add --tls"),
-        (server.address, {"tls": True}, "leave out --tls"),
+        (address, {}, "pass tls=True"),
+        (server.address, {"tls": True}, "leave out tls"),
     ):
         with pytest.raises(ClientError, match=message), Client(target, **options) as client:
             client.info()
@@ -150,11 +164,12 @@ def test_a_file_that_the_server_would_refuse_is_not_sent():
         read_clip(io.BytesIO(bytes(MAX_CLIP_BYTES + 1)), "film.mp4")
 
 
-def test_the_examples_in_the_manual_run(server, hum, tmp_path, monkeypatch, capsys):
+def test_the_examples_in_the_manual_run(server, demo_songs, hum, tmp_path, monkeypatch, capsys):
     shutil.copy(hum("ode-to-joy"), tmp_path / "hum.wav")
+    shutil.copytree(demo_songs, tmp_path / "my-songs")
     monkeypatch.chdir(tmp_path)
     manual = (Path(__file__).parents[2] / "docs/python-client.md").read_text(encoding="utf-8")
     examples = re.findall("```python\n(.*?)```", manual.replace("127.0.0.1:50051", server.address), re.DOTALL)
-    for example, start in zip(examples, ("Ode to Joy", "TOO_SHORT INVALID_ARGUMENT", "Ode to Joy"), strict=True):
+    for example, start in zip(examples, ("Ode to Joy", "TOO_SHORT INVALID_ARGUMENT", *["Ode to Joy"] * 3), strict=True):
         exec(example, {})
         assert capsys.readouterr().out.startswith(start)

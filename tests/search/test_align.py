@@ -150,6 +150,8 @@ def test_copies_of_a_tune_rank_together_and_keep_its_confidence(small, tunes, co
     with_copies = method_for([*others, *copies])
     *together, rival = with_copies.rank(query, count + 2)
     assert {hit.melody for hit in together} == {alone.melody, *range(len(others), len(others) + count)}
+    assert len({hit.tune for hit in together}) == 1
+    assert rival.tune == rival.melody
     assert min(hit.confidence for hit in together) > alone.confidence - 0.02 > 0.8 > rival.confidence
     assert with_copies.rank(query, 1)[0].confidence > alone.confidence - 0.02
 
@@ -211,3 +213,11 @@ def test_any_pitch_track_gives_a_sound_ranking_or_a_refusal(small, runs, frames_
         assert np.isfinite([hit.distance, hit.key_shift_semitones]).all()
         assert (np.diff(hit.song_seconds) > 0).all()
         assert (np.diff(hit.query_seconds) >= 0).all()
+
+
+def test_a_few_allowed_songs_are_searched_in_full_among_many_lists(large, tunes, number):
+    query = Query(notes=tunes["greensleeves"].melody[:20])
+    allowed = np.arange(len(large.melodies)) % 200 == 199
+    assert {hit.melody for hit in large.rank(query, 10, allowed)} == set(np.flatnonzero(allowed))
+    allowed[number("greensleeves")] = True
+    assert large.rank(query, 1, allowed)[0].melody == number("greensleeves")

@@ -1,12 +1,8 @@
 """Each kernel of `align` against a slow and obvious version of itself."""
 
-import itertools
-
 import numpy as np
 import pytest
 
-from humdex.audio.candidates import CANDIDATES
-from humdex.audio.tracker import likeliest_path, path_step_cost
 from humdex.indexer.windows.align.cutting import notes_of, window_ids
 from humdex.indexer.windows.align.phrasing import sung_line
 from humdex.indexer.windows.align.vectors import CELLS, TAIL, Line
@@ -50,18 +46,6 @@ def test_sliding_median(count, reach):
 def test_sliding_median_reads_only_its_values_when_they_are_fewer_than_its_reach(count):
     values = np.arange(count, dtype=f32)
     assert set(_sliding_median.py_func(values, 50)) <= set(values)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_pitch_path_is_the_best_of_all_paths(seed):
-    rng = np.random.default_rng(seed)
-    pitches, log_odds = rng.uniform(50, 65, (4, CANDIDATES)).astype(f32), rng.normal(0, 4, (4, CANDIDATES)).astype(f32)
-    choices = [[*zip(p, odds, strict=True), (f32(0), 0)] for p, odds in zip(pitches, log_odds, strict=True)]
-
-    def worth(path):
-        return sum(odds for _, odds in path) - sum(path_step_cost(a[0], b[0]) for a, b in itertools.pairwise(path))
-
-    assert likeliest_path(pitches, log_odds).tolist() == [p for p, _ in max(itertools.product(*choices), key=worth)]
 
 
 def plain_alignment_cost(hum, prices, weight, habits, songs, first, end, stretch):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from humdex.music.pitch_track import PitchTrack
-from humdex.search.methods.heard_notes import peak_pitch, split_into_notes
+from humdex.search.methods.whistle.heard_notes import peak_pitch, split_into_notes
 
 RATE_HZ = 12_000
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import click
 
-from humdex.api.opening import open_searcher
 from humdex.cli.terminal_text import inert
-from humdex.client.clip_file import read_clip
+from humdex.client.calls import with_options
+from humdex.client.clip_file import clip_request
 from humdex.evaluation.outcome_table import holds_only_outcomes, write_outcomes
 from humdex.evaluation.queries import LabelledQuery, read_queries
-from humdex.evaluation.run import CONFIDENT, Summary, ask_all, match_answers
+from humdex.evaluation.run import CONFIDENT, Summary, all_songs, ask_all, match_answers
+from humdex.library import Library
 from humdex.search.limits import QueryLimits
 from humdex.search.methods.registry import METHOD_NAMES
 from humdex.v1.search_pb2 import SearchRequest
@@ -51,19 +52,16 @@ def command(
         )
 
     def request_of(query: LabelledQuery) -> SearchRequest:
-        with query.clip.open("rb") as file:
-            request = read_clip(file, str(query.clip))
-        request.MergeFrom(SearchRequest(tempo_bpm=query.tempo_bpm, method=method, limit=depth))
-        return request
+        return with_options(clip_request(query.clip), {"tempo_bpm": query.tempo_bpm, "method": method, "limit": depth})
 
-    searcher = open_searcher(index_dir, QueryLimits(), _warn)
-    queries, unknown = match_answers(queries, searcher.index.songs)
+    library = Library(index_dir, on_notice=_warn)
+    queries, unknown = match_answers(queries, all_songs(library))
     if unknown:
         _warn(
             f"Warning: {len(unknown):,} of the answers name no song in this index, such as {unknown[0]!r}. "
             "Give each as its path from the folder that was indexed."
         )
-    asked = ask_all(searcher, queries, request_of)
+    asked = ask_all(library, queries, request_of)
     with click.progressbar(asked, len(queries), "Searching", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         outcomes = list(bar)
     for cause, count in Counter(outcome.refusal for outcome in outcomes if outcome.refusal).most_common(3):

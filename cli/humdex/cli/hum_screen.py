@@ -9,12 +9,13 @@ from rich.live import Live
 from rich.text import Text
 
 from humdex.cli.keyboard import ReadKeys
-from humdex.cli.search_options import MAX_TEMPO_BPM, MIN_TEMPO_BPM
 from humdex.cli.terminal_text import inert
 from humdex.cli.tuner_view import tuner_view
-from humdex.client import Client, ClientError
+from humdex.client import ClientError
+from humdex.client.calls import Calls
 from humdex.client.playback import play_passage, stop_playing
 from humdex.client.take import Take
+from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
 from humdex.v1.search_pb2 import Match, SearchResponse
 
 FRAME_SECONDS = 0.05
@@ -43,7 +44,7 @@ class Tempo:
         if key == "f" and self.may_be_free:
             self.is_free = not self.is_free
         elif key in TEMPO_KEYS and not self.is_free:
-            self.bpm = min(max(self.bpm + TEMPO_KEYS[key], MIN_TEMPO_BPM), MAX_TEMPO_BPM)
+            self.bpm = min(max(self.bpm + TEMPO_KEYS[key], SLOWEST_BPM), FASTEST_BPM)
         else:
             return False
         return True
@@ -88,7 +89,7 @@ def narrate(take: Take) -> Next:
             return Next.RESULT
 
 
-def review(ranking: SearchResponse, client: Client, tempo: Tempo, console: Console, read_keys: ReadKeys) -> Next:
+def review(ranking: SearchResponse, client: Calls, tempo: Tempo, console: Console, read_keys: ReadKeys) -> Next:
     """Plays matches on request, until the user hums again or quits."""
     playable = {str(rank): match for rank, match in enumerate(ranking.matches[:9], start=1)}
     play_keys = {"p": "play"} if playable else {}
@@ -114,7 +115,7 @@ def review(ranking: SearchResponse, client: Client, tempo: Tempo, console: Conso
         stop_playing()
 
 
-def _play(match: Match, client: Client) -> Text:
+def _play(match: Match, client: Calls) -> Text:
     try:
         play_passage(client.melody(match.song.path, match.melody).notes, match)
     except ClientError as error:

@@ -4,6 +4,7 @@ import importlib
 import io
 import os
 import sys
+from collections import Counter
 from typing import Any
 
 import click
@@ -41,6 +42,14 @@ class Humdex(click.Group):
                 option.envvar = "HUMDEX_" + max(option.opts, key=len).lstrip("-").replace("-", "_").upper()
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeated_options(command, arguments)
+        return name, command, arguments
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(SUBCOMMANDS.items()))
@@ -58,6 +67,14 @@ class Humdex(click.Group):
             raise click.ClickException(inert(message)) from error
         except HumdexError as error:
             raise click.ClickException(inert(str(error))) from error
+
+
+def _refuse_repeated_options(command: click.Command, arguments: list[str]) -> None:
+    """click would keep the last value, and silently drop the others."""
+    *_, given = command.make_parser(click.Context(command, resilient_parsing=True)).parse_args(list(arguments))
+    for option, count in Counter(given).items():
+        if count > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+            raise click.UsageError(f"{max(option.opts, key=len)} takes one value, but was given {count} times.")
 
 
 @click.group(

@@ -1,14 +1,16 @@
 """The options that `search` and `hum` share, and the connection that they describe."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from humdex.client.client import DEFAULT_ADDRESS, Client
+from humdex.client import Client
+from humdex.client.calls import Calls
+from humdex.client.connection import DEFAULT_ADDRESS, Remedies
+from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
 
 Callback = TypeVar("Callback", bound=Callable[..., None])
 
@@ -28,8 +30,7 @@ def valid_text(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-MIN_TEMPO_BPM, MAX_TEMPO_BPM = 30, 300
-TEMPO = Number(MIN_TEMPO_BPM, MAX_TEMPO_BPM)
+TEMPO = Number(SLOWEST_BPM, FASTEST_BPM)
 
 _OPTIONS = [
     click.option(
@@ -76,17 +77,14 @@ def choose_one(**values: object) -> str | None:
     return chosen[0] if chosen else None
 
 
-@contextmanager
-def connect(server: str | None, index: Path | None, tls: bool, tls_ca: Path | None) -> Iterator[Client]:
-    """Gives a client of the named server, or of a private one that serves `index` for as long as it is needed."""
-    if choose_one(server=server, index=index) == "index" and index:
-        from humdex.server.serving import private_server
+class _CommandLineClient(Client):
+    remedies = Remedies("--tls-ca FILE", "add --tls", "leave out --tls and --tls-ca", "use --index INDEX_DIR")
 
-        with (
-            private_server(index, on_notice=lambda notice: click.echo(notice, err=True)) as private,
-            Client(private.address) as client,
-        ):
-            yield client
-    else:
-        with Client(server or DEFAULT_ADDRESS, tls=tls, tls_ca=tls_ca) as client:
-            yield client
+
+def connect(server: str | None, index: Path | None, tls: bool, tls_ca: Path | None) -> Calls:
+    """A client of the named server, or the index itself."""
+    if choose_one(server=server, index=index) == "index" and index:
+        from humdex.library import Library
+
+        return Library(index, on_notice=lambda notice: click.echo(notice, err=True))
+    return _CommandLineClient(server or DEFAULT_ADDRESS, tls=tls, tls_ca=tls_ca)

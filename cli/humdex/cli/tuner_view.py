@@ -9,8 +9,8 @@ from humdex.cli.ranking import match_table
 from humdex.cli.terminal_text import inert
 from humdex.client.metronome import BEATS_PER_BAR
 from humdex.client.take import Take
+from humdex.music.units import note_name
 
-NOTE_NAMES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
 LABEL_COLUMNS = 7
 METER_COLUMNS = 31
 MOST_TRACE_COLUMNS = 72
@@ -103,11 +103,6 @@ def level_meter(level_dbfs: float) -> Text:
         ("·" * (METER_COLUMNS - filled), "dim"),
         (f"  {level_dbfs:.0f} dB" if filled else "", "dim"),
     )
-
-
-def note_name(semitones: int) -> str:
-    """Such as C4 for 60."""
-    return f"{NOTE_NAMES[semitones % 12]}{semitones // 12 - 1}"
 
 
 def _typical_pitch(semitones: Sequence[float]) -> float:

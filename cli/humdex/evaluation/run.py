@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from humdex.api.searcher import Searcher
-from humdex.errors.refusal import Refusal
+from humdex.client import SearchError
+from humdex.client.calls import Calls
 from humdex.evaluation.measures import Accuracy, rank_of
 from humdex.evaluation.queries import LabelledQuery
 from humdex.indexer.collection.song_list import loose_path as loose_path
 from humdex.indexer.store.catalogue import Song
+from humdex.search.limits import QueryLimits
 from humdex.v1 import search_pb2 as pb
 
 CONFIDENT = 0.8
@@ -55,7 +56,16 @@ class Summary:
         )
 
 
-def match_answers(queries: Sequence[LabelledQuery], songs: Iterable[Song]) -> tuple[list[LabelledQuery], list[str]]:
+def all_songs(library: Calls) -> list[pb.Song]:
+    songs: list[pb.Song] = []
+    while page := library.songs(limit=QueryLimits.listed_songs, offset=len(songs)).songs:
+        songs += page
+    return songs
+
+
+def match_answers(
+    queries: Sequence[LabelledQuery], songs: Iterable[Song | pb.Song]
+) -> tuple[list[LabelledQuery], list[str]]:
     """The queries with each answer spelled as a match would give it, and the answers that name no one song."""
     exact = {path: song.path for song in songs for path in (song.path, *song.other_paths)}
     loose: dict[str, set[str]] = {}
@@ -70,19 +80,19 @@ def match_answers(queries: Sequence[LabelledQuery], songs: Iterable[Song]) -> tu
 
 
 def ask_all(
-    searcher: Searcher, queries: Sequence[LabelledQuery], request_of: Callable[[LabelledQuery], pb.SearchRequest]
+    library: Calls, queries: Sequence[LabelledQuery], request_of: Callable[[LabelledQuery], pb.SearchRequest]
 ) -> Iterator[Outcome]:
     """One query at a time and on one core, as a server answers them. The times include decoding, but no network."""
-    _ask(searcher, queries[0], request_of(queries[0]))  # some methods prepare themselves on first use
+    _ask(library, queries[0], request_of(queries[0]))  # some methods prepare themselves on first use
     for query in queries:
-        yield _ask(searcher, query, request_of(query))
+        yield _ask(library, query, request_of(query))
 
 
-def _ask(searcher: Searcher, query: LabelledQuery, request: pb.SearchRequest) -> Outcome:
+def _ask(library: Calls, query: LabelledQuery, request: pb.SearchRequest) -> Outcome:
     began = time.perf_counter()
     try:
-        matches, refusal = list(searcher.search(request).matches), ""
-    except Refusal as error:
+        matches, refusal = list(library.send(request).matches), ""
+    except SearchError as error:
         matches, refusal = [], str(error)
     milliseconds = 1000 * (time.perf_counter() - began)
     first = pb.Match(song=matches[0].song, confidence=matches[0].confidence) if matches else pb.Match()

@@ -5,7 +5,7 @@ import time
 
 import grpc
 
-from humdex.client.client import Client
+from humdex.client.calls import Calls
 from humdex.client.errors import SearchError
 from humdex.client.recorder import Recorder
 from humdex.v1 import search_pb2 as pb
@@ -17,7 +17,7 @@ SERVER_SILENCE_SECONDS = 10
 class Take:
     """Runs in the background from the moment it is made. The public attributes are the server's latest word."""
 
-    def __init__(self, client: Client, recorder: Recorder, *, method: str, limit: int) -> None:
+    def __init__(self, client: Calls, recorder: Recorder, *, method: str, limit: int) -> None:
         self.recorder = recorder
         self.latest = pb.StreamSearchResponse()
         self.heard = pb.PitchTrack()
@@ -51,7 +51,7 @@ class Take:
             failure.args = (self.latest.microphone_problem,)
         raise failure
 
-    def _listen(self, client: Client, method: str, limit: int) -> None:
+    def _listen(self, client: Calls, method: str, limit: int) -> None:
         beats = self.recorder.beats
         try:
             for response in client.stream(

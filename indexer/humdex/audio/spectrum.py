@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from humdex.audio.candidates import BINS, SAMPLE_RATE_HZ, WINDOW_SAMPLES, find_candidates
+from humdex.audio.candidates import BINS, FIRST_BIN, SAMPLE_RATE_HZ, WINDOW_SAMPLES, find_candidates
 from humdex.music.arrays import Floats
 
 FRAMES_PER_SECOND = 50
@@ -41,9 +41,9 @@ def _decibels(power: Floats) -> Floats:
 class Frames:
     """Consecutive frames: their candidate pitches, the features of each, and their loudness."""
 
-    pitches: Floats
-    features: Floats
-    loudness_db: Floats
+    pitches: Floats  # (frames, CANDIDATES), 0 where there is none
+    features: Floats  # (pitches that are not 0, FEATURES)
+    loudness_db: Floats  # (frames,)
 
 
 class Spectrum:
@@ -83,11 +83,11 @@ class Spectrum:
         else:
             block_db = _decibels(np.zeros((1, BINS + 1), np.float32))
         reaches = [slice(max(block - _REACH_BLOCKS, 0), block + _REACH_BLOCKS + 1) for block in range(blocks + 1)]
-        block_peak_db = block_db[:, 4:BINS].max(axis=1)
+        block_peak_db = block_db[:, FIRST_BIN:BINS].max(axis=1)
         block_of_frame = np.arange(first, len(power)) // _BLOCK_FRAMES
         floor_db = np.array([block_db[reach].min(axis=0) for reach in reaches])[block_of_frame]
         nearby_db = np.array([block_peak_db[reach].max() for reach in reaches])[block_of_frame]
         level_db = _decibels(power)
         np.maximum(floor_db, level_db[first:, BINS:] - _SPILL_DB, out=floor_db)
         pitches, features = find_candidates(level_db, floor_db, nearby_db, first)
-        return Frames(pitches, features, _decibels(power[first:, 4:BINS].sum(axis=1)))
+        return Frames(pitches, features, _decibels(power[first:, FIRST_BIN:BINS].sum(axis=1)))

@@ -1,4 +1,7 @@
-"""Audio to a pitch track, for humming, singing and whistling alike."""
+"""Audio to a pitch track, for humming, singing and whistling alike.
+
+Harmonic summation proposes a few pitches for each frame, a network scores them, and Viterbi decoding joins them up.
+"""
 
 import functools
 from pathlib import Path
@@ -21,7 +24,8 @@ _PIECE_SAMPLES = 20 * SAMPLE_RATE_HZ  # bounds the memory that a long file needs
 _COST_PER_SEMITONE = 0.7
 _MOST_LEAP_COST = 7.0
 _VOICING_CHANGE_COST = 2.5
-_EAGERNESS = 2.0  # a search loses more by missing a quiet note than by hearing an echo; higher also hears noise
+_VOICING_BIAS = 2.0  # a missed quiet note costs a search more than an echo does; higher also hears noise
+_NO_CANDIDATE_LOG_ODDS = -1e3
 
 
 @functools.cache
@@ -37,8 +41,11 @@ def path_step_cost(before: np.float32, after: np.float32) -> float:
 
 
 @kernel
-def likeliest_path(pitches: Floats, log_odds: Floats) -> Floats:
-    """One candidate or silence (0) for each frame, maximising the log-odds less the costs of leaping and of voicing."""
+def viterbi_path(pitches: Floats, log_odds: Floats) -> Floats:
+    """One candidate or silence (0) for each frame, maximising the log-odds less the costs of leaping and of voicing.
+
+    Both arguments are (frames, CANDIDATES), and the path is (frames,).
+    """
     frames, silence = len(pitches), CANDIDATES
     came_from = np.zeros((frames, CANDIDATES + 1), np.int8)
     total = np.zeros((frames + 1, CANDIDATES + 1))
@@ -51,7 +58,7 @@ def likeliest_path(pitches: Floats, log_odds: Floats) -> Floats:
                 if total[frame, earlier] - cost > best:
                     best, came_from[frame, state] = total[frame, earlier] - cost, earlier
             if state != silence:
-                best += log_odds[frame, state] if pitch else -1e3
+                best += log_odds[frame, state] if pitch else _NO_CANDIDATE_LOG_ODDS
             total[frame + 1, state] = best
     path = np.zeros(frames, np.float32)
     state = int(total[frames].argmax())
@@ -76,7 +83,7 @@ class PitchTracker:
         for start in range(0, len(samples), _PIECE_SAMPLES):
             frames, newly_settled = self._spectrum.feed(samples[start : start + _PIECE_SAMPLES])
             log_odds = np.zeros_like(frames.pitches)
-            log_odds[frames.pitches > 0] = _network()(frames.features)[:, 0] + _EAGERNESS
+            log_odds[frames.pitches > 0] = _network()(frames.features)[:, 0] + _VOICING_BIAS
             kept = self._settled_frames
             self._pitches = np.concatenate([self._pitches[:kept], frames.pitches])
             self._log_odds = np.concatenate([self._log_odds[:kept], log_odds])
@@ -85,4 +92,4 @@ class PitchTracker:
 
     def track(self) -> PitchTrack:
         """The pitch of all the audio so far. Later audio may still revise the last few seconds."""
-        return PitchTrack(likeliest_path(self._pitches, self._log_odds), FRAMES_PER_SECOND, self._loudness_db)
+        return PitchTrack(viterbi_path(self._pitches, self._log_odds), FRAMES_PER_SECOND, self._loudness_db)

@@ -7,6 +7,9 @@ import numpy as np
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
 
+# A brief gap before each note is all that tells a repeated note from a held one. It takes only a share of a quick note.
+_GAP_SECONDS, _MOST_GAP_SHARE = 0.04, 0.2
+
 
 @dataclass(frozen=True)
 class PitchTrack:
@@ -19,9 +22,9 @@ class PitchTrack:
     @classmethod
     def of_melody(cls, melody: Melody, frames_per_second: float = 100.0) -> "PitchTrack":
         end_seconds = melody.onset_seconds + melody.duration_seconds
-        # A brief gap before each note is all that tells a repeated note from a held one.
         spacing = np.diff(melody.onset_seconds)
-        end_seconds[:-1] = np.minimum(end_seconds[:-1], melody.onset_seconds[1:] - np.minimum(0.2 * spacing, 0.04))
+        gap_seconds = np.minimum(_MOST_GAP_SHARE * spacing, _GAP_SECONDS)
+        end_seconds[:-1] = np.minimum(end_seconds[:-1], melody.onset_seconds[1:] - gap_seconds)
         frame_seconds = np.arange(int(np.ceil(end_seconds.max() * frames_per_second))) / frames_per_second
         note = np.searchsorted(melody.onset_seconds, frame_seconds, side="right") - 1
         sounding = (note >= 0) & (frame_seconds < end_seconds[note])

@@ -99,13 +99,13 @@ def _read_word(word: str, place: int) -> Iterator[_Note]:
 def _place_in_octaves(notes: Sequence[tuple[int, int | None]]) -> list[int]:
     """The MIDI pitch of each (step, octave).
 
-    Taking the nearest octave suits scales, but sends "C C G G A A G" downwards. So readings that stay within one
+    Taking the nearest octave suits scales, but sends "C C G G A A G" downwards. So placings that stay within one
     octave compete with it, and the one with the least movement and range wins.
     """
     given = [None if octave is None else 12 * (octave + 1) + step for step, octave in notes]
     anchor = next((pitch for pitch in given if pitch is not None), _MIDDLE_C + notes[0][0])
 
-    def reading(lowest: int | None) -> list[int]:
+    def placing(lowest: int | None) -> list[int]:
         pitches = [anchor]
         for (step, _), pitch in zip(notes, given, strict=True):
             floor = min(max(pitches[-1] - 5 if lowest is None else lowest, 12), 108)
@@ -117,4 +117,4 @@ def _place_in_octaves(notes: Sequence[tuple[int, int | None]]) -> list[int]:
         from_c_to_b = min(pitches) // 12 == max(pitches) // 12
         return movement + max(pitches) - min(pitches) - _C_TO_B_BONUS_SEMITONES * from_c_to_b
 
-    return min(map(reading, [*range(anchor, anchor - 12, -1), None]), key=effort)
+    return min(map(placing, [*range(anchor, anchor - 12, -1), None]), key=effort)

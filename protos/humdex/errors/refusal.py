@@ -15,6 +15,7 @@ class Kind(Enum):
     DEADLINE_EXCEEDED = 408
     RESOURCE_EXHAUSTED = 429
     INTERNAL = 500
+    UNAVAILABLE = 503
 
     @property
     def http_status(self) -> int:
@@ -42,6 +43,7 @@ class Reason(Enum):
     IDLE = auto()
     OVERLOADED = auto()
     TOO_MANY_STREAMS = auto()
+    STOPPING = auto()
     INTERNAL = auto()
 
     @property
@@ -56,6 +58,7 @@ _KINDS = {
     Reason.IDLE: Kind.DEADLINE_EXCEEDED,
     Reason.OVERLOADED: Kind.RESOURCE_EXHAUSTED,
     Reason.TOO_MANY_STREAMS: Kind.RESOURCE_EXHAUSTED,
+    Reason.STOPPING: Kind.UNAVAILABLE,
     Reason.INTERNAL: Kind.INTERNAL,
 }
 
@@ -66,6 +69,9 @@ class Refusal(HumdexError):
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.reason, str(self))
 
 
 def quoted(text: str) -> str:

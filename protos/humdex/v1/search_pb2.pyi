@@ -14,9 +14,10 @@ Errors carry a google.rpc.ErrorInfo with the domain "humdex", a message fit to s
   NOT_FOUND           SONG_NOT_FOUND
   DEADLINE_EXCEEDED   IDLE: the caller stopped sending or reading
   RESOURCE_EXHAUSTED  retry after a pause: OVERLOADED, TOO_MANY_STREAMS
+  UNAVAILABLE         STOPPING: the call was still open when a stopping server's grace period ended
   INTERNAL            INTERNAL: a fault in the server
 No call changes anything, so every one is safe to retry. Retry UNAVAILABLE and an unasked-for CANCELLED too: a server
-that is stopping gives them, with no reason. A clip may have 64 MiB and 5 minutes.
+that is stopping gives them, often with no reason. A clip may have 64 MiB and 5 minutes.
 """
 
 from collections import abc as _abc
@@ -104,7 +105,9 @@ class SearchRequest(_message.Message):
     METHOD_FIELD_NUMBER: _builtins.int
     FIRST_BEAT_SECONDS_FIELD_NUMBER: _builtins.int
     audio_file: _builtins.bytes
-    """The bytes of a wav, flac, mp3, ogg, opus, m4a or webm file, at any rate, depth or channel count."""
+    """The bytes of a wav, flac, mp3, ogg, opus, m4a or webm file, at any rate, depth or channel count.
+    A MIDI file is recognised here too, so a caller need not know what a file is.
+    """
     midi_file: _builtins.bytes
     """The bytes of a MIDI file, whose melody is the query."""
     notes_text: _builtins.str

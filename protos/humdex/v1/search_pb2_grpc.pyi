@@ -14,9 +14,10 @@ Errors carry a google.rpc.ErrorInfo with the domain "humdex", a message fit to s
   NOT_FOUND           SONG_NOT_FOUND
   DEADLINE_EXCEEDED   IDLE: the caller stopped sending or reading
   RESOURCE_EXHAUSTED  retry after a pause: OVERLOADED, TOO_MANY_STREAMS
+  UNAVAILABLE         STOPPING: the call was still open when a stopping server's grace period ended
   INTERNAL            INTERNAL: a fault in the server
 No call changes anything, so every one is safe to retry. Retry UNAVAILABLE and an unasked-for CANCELLED too: a server
-that is stopping gives them, with no reason. A clip may have 64 MiB and 5 minutes.
+that is stopping gives them, often with no reason. A clip may have 64 MiB and 5 minutes.
 """
 
 from collections import abc as _abc

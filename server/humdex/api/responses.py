@@ -17,11 +17,8 @@ def search_response(ranking: Ranking, index_generation: str) -> pb.SearchRespons
         message.start_seconds, message.end_seconds = max(0, song_seconds[0]), song_seconds[-1]
         message.confidence, message.confidence_words = hit.confidence, confidence_words(hit.confidence)
         message.distance, message.key_shift_semitones = hit.distance, hit.key_shift_semitones
-        message.melody, message.tempo_ratio, message.tempo_bpm = (
-            match.melody_of_song,
-            match.tempo_ratio,
-            match.tempo_bpm,
-        )
+        message.melody = match.melody_of_song
+        message.tempo_ratio, message.tempo_bpm = match.tempo_ratio, match.tempo_bpm
     if ranking.heard is not None:
         response.heard.semitones.extend(ranking.heard.semitones.tolist())
         response.heard.frames_per_second = ranking.heard.frames_per_second

@@ -4,8 +4,13 @@ from humdex.api.request_query import layout_of, metronome_of
 from humdex.api.responses import search_response
 from humdex.api.searcher import Searcher
 from humdex.audio.spectrum import FRAMES_PER_SECOND
+from humdex.search.live.early_stop import Stop
 from humdex.search.live.session import LiveSearch, Progress
 from humdex.v1 import search_pb2 as pb
+
+_STOP_REASONS = {None: pb.STOP_REASON_UNSPECIFIED} | {
+    stop: pb.StopReason.Value(f"STOP_REASON_{stop.name}") for stop in Stop
+}
 
 
 class StreamSession:
@@ -33,6 +38,6 @@ class StreamSession:
             level_dbfs=progress.level_dbfs,
             microphone_problem=progress.microphone_problem,
             ranking=search_response(progress.ranking, self._generation) if progress.ranking else None,
-            stop=f"STOP_REASON_{progress.stop.name}" if progress.stop else None,
+            stop=_STOP_REASONS[progress.stop],
             final=final,
         )

@@ -29,7 +29,8 @@ def _remedy(query: Query) -> str:
     voiced = np.flatnonzero(query.track.semitones)
     frames = voiced[-1] + 1 - voiced[0]
     pitches = np.sort(query.track.semitones[voiced])
-    if pitches[-1 - len(pitches) // 20] - pitches[len(pitches) // 20] < _FLAT_SEMITONES:
+    outliers = len(pitches) // 20  # at each end of the range
+    if pitches[-1 - outliers] - pitches[outliers] < _FLAT_SEMITONES:
         return "That was nearly all one note: try a part where the tune rises and falls."
     if query.notes is not None:
         if len(query.notes) < _AMPLE_NOTES:

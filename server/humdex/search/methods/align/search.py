@@ -88,7 +88,7 @@ class Align(Method):
         contour = contour_of(query.track)
         if len(contour) < FRAMES_PER_SECOND:
             raise Refusal(Reason.TOO_SHORT, "under a second of a tune was heard: hum for at least 4 seconds")
-        if allowed is not None and not allowed.any():
+        if not self.melodies.count_songs(allowed):
             return []
         shortlist = self.shortlist if allowed is None else self.shortlist.among(allowed[self.melodies.song])
         hits: list[Hit] = []

@@ -146,7 +146,7 @@ class Shortlist:
         notes, narrowed = np.diff(self._first_note), copy.copy(self)
         narrowed.share = float(notes[allowed_melodies].sum() / notes.sum())
         bitmap = np.repeat(allowed_melodies * np.uint8(255), notes * (2**_COUNT_BITS // 8))  # a bit for each window id
-        narrowed._selector = faiss.IDSelectorBitmap(bitmap)
+        narrowed._selector = faiss.IDSelectorBitmap(bitmap)  # type: ignore[call-arg, arg-type]
         return narrowed
 
     def placements(self, contour: Contour, hum: Segments, tempo_bpm: float | None, effort: Effort) -> Placements:
@@ -155,7 +155,7 @@ class Shortlist:
         effort = effort.grown(self._growth)
         starts, ends, chances = hum_windows(hum, round(effort.windows * max(hum_seconds / 8, 1) ** 0.7))
         cells = contour.line.cells(starts, ends)
-        probing = faiss.SearchParametersIVF(sel=self._selector)
+        probing = faiss.SearchParametersIVF(sel=self._selector)  # type: ignore[call-arg]
         probing.nprobe = max(1, round(effort.scanned_vectors * self._lists_per_vector / self.share))
         distances, ids = self._vectors.search(vectors_of(cells, HUM_NETWORK_PATH), effort.neighbours, params=probing)
         found = ids >= 0

@@ -12,6 +12,7 @@ from humdex.search.query import Query
 
 _SHORTEST_NOTE_SECONDS = 0.07  # anything briefer, such as a click, does not start the grid
 _STEADY_SEMITONES = 0.15  # a frame that moves further is part of a glide, which says nothing about tuning
+_LEAST_HUMMED_SHARE = 0.75  # a tune may rest for the last quarter of its window
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,7 @@ def _window_start_seconds(query: Query, parameters: CompassParameters, spare_bea
         first_seconds = query.first_beat_seconds + eighths * beat_seconds / 2
     hummed_beats = (last_seconds - first_seconds) / beat_seconds
     recorded_beats = (len(query.track.semitones) / query.track.frames_per_second - first_seconds) / beat_seconds
-    # A tune may rest for the last quarter of its window.
-    if recorded_beats < window_beats - spare_beats or hummed_beats < 0.75 * window_beats:
+    if recorded_beats < window_beats - spare_beats or hummed_beats < _LEAST_HUMMED_SHARE * window_beats:
         raise Refusal(
             Reason.TOO_SHORT,
             f"soundcompass needs {window_beats} beats from the first note"

@@ -68,7 +68,8 @@ class SoundCompass(Method):
         among = None
         if allowed is not None:
             is_allowed = allowed[self._melodies.song[self._windows.arrays["melody"]]]
-            among = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(np.packbits(is_allowed, bitorder="little")))
+            bitmap = np.packbits(is_allowed, bitorder="little")
+            among = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
         while True:
             (distances,), (rows,) = index.search(vector, min(wanted, index.ntotal), params=among)
             rows = rows[rows >= 0]

@@ -10,9 +10,9 @@ from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Bools, Floats
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.gap_confidence import RIVALS, Evidence
-from humdex.search.methods.heard_notes import HeardNotes, NoteFrequency, peak_pitch, split_into_notes
 from humdex.search.methods.interface import Hit, Method
 from humdex.search.methods.whistle.edit_distance import EditDistance
+from humdex.search.methods.whistle.heard_notes import HeardNotes, NoteFrequency, peak_pitch, split_into_notes
 from humdex.search.methods.whistle.ngram import NGrams
 from humdex.search.methods.whistle.note_sequences import Feature, Matcher, Normalisation, normalise, notes_per_value
 from humdex.search.query import Query
@@ -76,6 +76,8 @@ class NoteSearch(Method):
         NoteSearch(one_song, self._settings).rank(query, 1)
 
     def rank(self, query: Query, limit: int, allowed: Bools | None = None) -> list[Hit]:
+        if not self._melodies.count_songs(allowed):
+            return []
         return self.rank_with_evidence(query, limit, allowed)[0]
 
     def rank_with_evidence(self, query: Query, limit: int, allowed: Bools | None = None) -> tuple[list[Hit], Evidence]:

@@ -1,4 +1,4 @@
-"""The whistling paper's ear: the strongest FFT peak is the pitch, and notes end at silences and abrupt changes."""
+"""The whistling paper's transcription: the strongest FFT peak is the pitch, and notes end at silences and leaps."""
 
 from dataclasses import dataclass
 from typing import Literal

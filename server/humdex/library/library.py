@@ -1,0 +1,88 @@
+"""Answers a client's calls from an index in this process."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from humdex.api.opening import open_searcher
+from humdex.api.searcher import Searcher
+from humdex.api.stream_session import StreamSession
+from humdex.client import ClientError, SearchError
+from humdex.client.calls import Calls, Rpc
+from humdex.errors import HumdexError
+from humdex.errors.refusal import Refusal
+from humdex.indexer.index import current_generation
+from humdex.search.limits import QueryLimits
+from humdex.v1 import search_pb2 as pb
+
+_ANSWERS: dict[Rpc, Callable[[Searcher, Any], Message]] = {
+    "Search": Searcher.search,
+    "GetMelody": Searcher.get_melody,
+    "ListSongs": Searcher.list_songs,
+    "GetInfo": Searcher.get_info,
+}
+_RETRY_SECONDS = 5.0  # a copy that is still arriving looks broken, and later is not
+
+
+class Library(Calls):
+    """An index with `Client`'s calls, results and errors. Threads may share it, and each call runs on its caller's.
+
+    A call sees the newest index that can be loaded. `on_notice` is told if opening is slow because code is compiled.
+    """
+
+    def __init__(self, index_dir: str | PathLike[str], *, on_notice: Callable[[str], None] = lambda _: None) -> None:
+        self._index_dir = Path(index_dir).absolute()
+        self.address = str(self._index_dir)
+        self._reloading = threading.Lock()
+        self._next_look = 0.0
+        try:
+            self._searcher: Searcher | None = open_searcher(Path(index_dir), QueryLimits(), on_notice)
+        except HumdexError as error:
+            raise ClientError(str(error)) from error
+
+    def close(self) -> None:
+        """Frees the index, once any running calls have finished."""
+        with self._reloading:
+            self._searcher = None
+
+    def _answer(self, rpc: Rpc, request: Message) -> Message:
+        with _as_search_errors():
+            return _ANSWERS[rpc](self._newest(), request)
+
+    def _answer_stream(
+        self, config: pb.StreamConfig, chunks: Iterable[bytes]
+    ) -> Generator[pb.StreamSearchResponse, None, None]:
+        with _as_search_errors():
+            session = StreamSession(self._newest(), config)
+            for chunk in chunks:
+                yield session.feed(pb.StreamSearchRequest(audio=chunk).audio)  # takes just the types that Client does
+            yield session.finish()
+
+    def _newest(self) -> Searcher:
+        with self._reloading:
+            if self._searcher is None:
+                raise ValueError("The library is closed.")
+            try:
+                is_due = time.monotonic() >= self._next_look
+                if is_due and current_generation(self._index_dir) != self._searcher.index.generation:
+                    self._searcher = open_searcher(self._index_dir, QueryLimits())
+            except (HumdexError, OSError) as error:
+                self._next_look = time.monotonic() + _RETRY_SECONDS
+                logging.getLogger("humdex").warning("The new index cannot be loaded, so the old one is kept: %s", error)
+            return self._searcher
+
+
+@contextmanager
+def _as_search_errors() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise SearchError(str(refusal), grpc.StatusCode[refusal.reason.kind.name], refusal.reason.name) from None
