@@ -3,6 +3,7 @@
 import contextlib
 import queue
 import re
+import socket
 import subprocess
 import time
 
@@ -73,6 +74,23 @@ class OpenStream:
 
     def close(self):
         self._messages.put(None)
+
+
+def open_calls(server, kind):
+    return server.service.metrics.registry.get_sample_value("humdex_open_calls", {"kind": kind})
+
+
+def dial(address):
+    """A bare connection to `host:port`, or to a URL's."""
+    host, port = re.search(r"([\d.]+):(\d+)", address).groups()
+    return socket.create_connection((host, int(port)), timeout=10)
+
+
+def begin_upload(server, length):
+    """Sends the head of a request, and none of its body."""
+    connection = dial(server.url)
+    connection.sendall(f"POST /v1/search HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode())
+    return connection
 
 
 def eventually(condition, seconds=30):

@@ -4,7 +4,6 @@ import ssl
 import grpc
 import httpx
 import pytest
-import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from humdex.server.errors import ServeError
@@ -16,19 +15,6 @@ from tests.server.calls import TWINKLE, connect, refused
 
 TOKEN = "open-sesame"
 TYPED = pb.SearchRequest(notes_text=TWINKLE)
-
-
-@pytest.fixture(scope="module")
-def authority():
-    return trustme.CA()
-
-
-@pytest.fixture(scope="module")
-def tls(authority, tmp_path_factory):
-    folder, issued = tmp_path_factory.mktemp("tls"), authority.issue_cert("127.0.0.1")
-    issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
-    issued.private_key_pem.write_to_path(folder / "key.pem")
-    return {"tls_cert": folder / "cert.pem", "tls_key": folder / "key.pem"}
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from humdex.server.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 from humdex.v1 import search_pb2 as pb
-from tests.server.calls import RATE_HZ, TWINKLE, OpenStream, connect, eventually, pcm_bytes, refused
+from tests.server.calls import RATE_HZ, TWINKLE, OpenStream, connect, eventually, open_calls, pcm_bytes, refused
 
 TYPED = pb.SearchRequest(notes_text=TWINKLE)
 
@@ -52,10 +52,6 @@ def hold(monkeypatch):
 
 def silence(seconds):
     return pb.SearchRequest(pcm={"format": {"sample_rate_hz": RATE_HZ}, "data": pcm_bytes(np.zeros(seconds * RATE_HZ))})
-
-
-def open_calls(server, kind):
-    return server.service.metrics.registry.get_sample_value("humdex_open_calls", {"kind": kind})
 
 
 def test_overload_is_refused_at_once_while_health_still_answers(limited, hold, hum):

@@ -2,7 +2,40 @@
 
 import json
 import logging
+import traceback
+from dataclasses import dataclass
 from datetime import UTC, datetime
+
+_LINES_A_MINUTE = 5  # of one warning or fault
+
+
+@dataclass
+class _Tally:
+    began: float
+    lines: int = 0
+
+
+class _RepeatFilter(logging.Filter):
+    """Keeps a fault that recurs from filling the disk. Its next line says how many were left out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tallies: dict[object, _Tally] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        # A fault is known by places in the code, since its text can differ each time.
+        error_type, _, trace = record.exc_info or (None, None, None)
+        raised_at = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(trace)][-1:]
+        fault = record.pathname, record.lineno, error_type, *raised_at
+        tally = self._tallies.setdefault(fault, _Tally(record.created))
+        if not 0 <= record.created - tally.began < 60:
+            if tally.lines > _LINES_A_MINUTE:
+                record.fields = {**getattr(record, "fields", {}), "repeats_left_out": tally.lines - _LINES_A_MINUTE}
+            tally.began, tally.lines = record.created, 0
+        tally.lines += 1
+        return tally.lines <= _LINES_A_MINUTE
 
 
 class _JsonFormatter(logging.Formatter):
@@ -22,5 +55,6 @@ def log_to_stderr(level: str) -> None:
     """`level` applies to humdex's own lines. Libraries give only their warnings and errors."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
+    handler.addFilter(_RepeatFilter())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("humdex").setLevel(level.upper())

@@ -14,7 +14,7 @@ def listen(host: str, port: int, option: str) -> socket.socket:
     """`option` is the command-line option that chose the port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+        return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=host == "::")
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             message = f"port {port} is already in use: stop what is listening there, or choose another with {option}"

@@ -1,4 +1,4 @@
-"""Starts and stops a whole server: for `humdex serve`, for `--index`, for the demo and for tests."""
+"""Starts and stops a whole server: for `humdex serve`, for the demo and for tests."""
 
 import asyncio
 import functools
@@ -10,7 +10,6 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanag
 from dataclasses import dataclass
 from pathlib import Path
 
-from prometheus_client import start_http_server
 from threadpoolctl import threadpool_limits
 
 from humdex.api.opening import open_searcher
@@ -19,6 +18,7 @@ from humdex.server.listening import joined, listen
 from humdex.server.reloading import follow_index
 from humdex.server.service import Service
 from humdex.server.settings import Settings
+from humdex.server.web.server import metrics_server, page_server
 
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -82,10 +82,8 @@ async def _start(running: AsyncExitStack, index_dir: Path, service: Service, set
     running.callback(service.close)
     running.callback(asyncio.create_task(follow_index(index_dir, service)).cancel)
     if settings.metrics_port is not None:
-        exporter, _ = start_http_server(settings.metrics_port, settings.host, service.metrics.registry)
-        running.callback(exporter.server_close)
-        running.push_async_callback(asyncio.to_thread, exporter.shutdown)
-        metrics_url = f"http://{joined(host, exporter.server_port)}/metrics"
+        metrics_port = await running.enter_async_context(metrics_server(service, settings, settings.metrics_port))
+        metrics_url = f"http://{joined(host, metrics_port)}/metrics"
 
     faces: list[AbstractAsyncContextManager[int]] = []
 
@@ -95,12 +93,12 @@ async def _start(running: AsyncExitStack, index_dir: Path, service: Service, set
         return joined(host, port)
 
     async def close_faces_together() -> None:
+        grace = asyncio.get_running_loop().call_later(settings.grace_seconds, service.refuse_open_calls)
         await asyncio.gather(*(face.__aexit__(None, None, None) for face in faces))
+        grace.cancel()
 
     running.push_async_callback(close_faces_together)
     if settings.http_port is not None:
-        from humdex.server.web.server import http_server  # spares the other servers a tenth of a second
-
         scheme = "https" if settings.tls_cert else "http"
-        url = f"{scheme}://{await open_face(http_server(service, settings, settings.http_port))}"
+        url = f"{scheme}://{await open_face(page_server(service, settings, settings.http_port))}"
     return RunningServer(await open_face(grpc_server(service, settings)), url, metrics_url, service)

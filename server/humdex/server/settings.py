@@ -9,6 +9,8 @@ from pathlib import Path
 from humdex.server.errors import ServeError
 from humdex.server.limits import Limits
 
+LAST_ANSWER_SECONDS = 1  # after the grace period, for the calls that are still open to be told
+
 
 @dataclass(frozen=True)
 class Settings:

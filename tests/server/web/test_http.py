@@ -8,7 +8,6 @@ import re
 import shlex
 import socket
 import subprocess
-import time
 import wave
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -28,6 +27,7 @@ from humdex.server.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
 from humdex.v1 import search_pb2 as pb
+from tests.server.calls import begin_upload, eventually, open_calls
 
 CONFIG = json.dumps({"config": {"format": {"sampleRateHz": 16_000}, "limit": 3}})
 JSON = {"content-type": "application/json"}
@@ -49,21 +49,6 @@ def refusal_of(response):
 
 def stream(server, **options):
     return connect(server.url.replace("http", "ws") + "/v1/stream", proxy=None, **options)
-
-
-def begin_upload(server, length):
-    """Sends the head of a request whose body never comes."""
-    address = urlsplit(server.url)
-    connection = socket.create_connection((address.hostname, address.port), timeout=30)
-    connection.sendall(f"POST /v1/search HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode())
-    return connection
-
-
-def wait_for_open_searches(server, count):
-    deadline = time.monotonic() + 20
-    while server.service.metrics.registry.get_sample_value("humdex_open_calls", {"kind": "search"}) != count:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_an_upload_gets_the_answer_that_grpc_gives(site, http, hum):
@@ -153,13 +138,15 @@ def test_a_clip_past_the_limit_is_refused_before_it_arrives_or_as_it_grows(serve
     assert refusal_of(chunked) == (413, "TOO_LARGE")
 
 
-def test_overload_is_refused_at_once_and_a_caller_who_leaves_frees_the_place(serve):
+def test_overload_is_refused_while_an_upload_progresses_and_a_caller_who_leaves_frees_the_place(serve):
     server = serve(limits=Limits(searches=1))
-    with httpx.Client(base_url=server.url, trust_env=False) as http:
-        with begin_upload(server, 1000):
-            wait_for_open_searches(server, 1)
-            assert refusal_of(http.post("/v1/search")) == (429, "OVERLOADED")
-        wait_for_open_searches(server, 0)
+    with httpx.Client(base_url=server.url, trust_env=False) as http, ThreadPoolExecutor() as threads:
+        with begin_upload(server, 100_000) as upload:
+            eventually(lambda: open_calls(server, "search") == 1)
+            other = threads.submit(http.post, "/v1/search")
+            eventually(lambda: upload.send(b"x") and other.done())
+            assert refusal_of(other.result()) == (429, "OVERLOADED")
+        eventually(lambda: open_calls(server, "search") == 0)
         assert refusal_of(http.post("/v1/search")) == (400, "NO_QUERY")
 
 

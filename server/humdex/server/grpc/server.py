@@ -10,12 +10,15 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from humdex.api.status import status_of
+from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
+from humdex.server.call import Call
 from humdex.server.errors import ServeError
-from humdex.server.grpc.lull import Lull
+from humdex.server.grpc.answer_gate import AnswerGate
+from humdex.server.limits import Limits
 from humdex.server.listening import joined
-from humdex.server.service import Call, Caller, CallerGone, Service
-from humdex.server.settings import Settings
+from humdex.server.service import Caller, Service
+from humdex.server.settings import LAST_ANSWER_SECONDS, Settings
 from humdex.v1 import search_pb2 as pb
 
 Request = TypeVar("Request", bound=Message)
@@ -27,15 +30,9 @@ SERVICE_NAME = pb.DESCRIPTOR.services_by_name["SearchService"].full_name
 @asynccontextmanager
 async def grpc_server(service: Service, settings: Settings) -> AsyncIterator[int]:
     """Serves until the block ends, then lets running calls finish. Gives the port."""
-    server = grpc.aio.server(
-        options=[
-            ("grpc.so_reuseport", 0),  # or a second server would silently share the port
-            # gRPC's own refusal has no reason and looks like overload, so leave room for ours to come first.
-            ("grpc.max_receive_message_length", 2 * service.limits.clip_bytes),
-        ]
-    )
-    lull = Lull()
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE_NAME, _handlers(service, lull))])
+    server = grpc.aio.server(options=_options(service.limits))
+    gate = AnswerGate()
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE_NAME, _handlers(service, gate))])
     health_service = health.aio.HealthServicer()
     await health_service.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(health_service, server)
@@ -46,8 +43,25 @@ async def grpc_server(service: Service, settings: Settings) -> AsyncIterator[int
         yield port
     finally:
         await health_service.enter_graceful_shutdown()
-        stop = server.stop(settings.grace_seconds)
-        await (lull.stop_within(stop) if settings.shared else stop)
+        stop = server.stop(settings.grace_seconds + LAST_ANSWER_SECONDS)
+        await (gate.stop_between_calls(stop) if settings.shared else stop)
+
+
+def _options(limits: Limits) -> list[tuple[str, int]]:
+    idle_ms = round(1000 * limits.idle_seconds)
+    return [
+        ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+        # gRPC's own refusal has no reason and looks like overload, so leave room for ours to come first.
+        ("grpc.max_receive_message_length", 2 * limits.clip_bytes),
+        # At this cap gRPC turns new connections away, so those that do nothing must not last.
+        ("grpc.max_allowed_incoming_connections", limits.grpc_connections),
+        ("grpc.server_handshake_timeout_ms", idle_ms // 3),
+        ("grpc.max_connection_idle_ms", 2 * idle_ms),  # a channel reconnects by itself at its next call
+        # gRPC shows nothing of a message until it is whole, so only a ping can find an upload whose sender is gone.
+        ("grpc.keepalive_time_ms", idle_ms),
+        ("grpc.keepalive_timeout_ms", idle_ms),
+        ("grpc.http2.ping_timeout_ms", idle_ms),
+    ]
 
 
 def _bind(server: grpc.aio.Server, settings: Settings) -> int:
@@ -61,7 +75,7 @@ def _bind(server: grpc.aio.Server, settings: Settings) -> int:
         raise ServeError(f"cannot listen on {address}: choose another --port") from error
 
 
-def _handlers(service: Service, lull: Lull) -> "dict[str, grpc.RpcMethodHandler[Any, Any]]":
+def _handlers(service: Service, gate: AnswerGate) -> "dict[str, grpc.RpcMethodHandler[Any, Any]]":
     """Every RPC is registered as a stream of requests, which looks the same on the wire.
 
     gRPC would otherwise take in a whole clip, with no time limit, before the token or the load could be checked.
@@ -77,7 +91,7 @@ def _handlers(service: Service, lull: Lull) -> "dict[str, grpc.RpcMethodHandler[
             return (await answer(call, request)).SerializeToString()
 
         async def handle(_: object, context: Context) -> bytes:
-            async with _call(service, lull, rpc, context) as call:
+            async with _call(service, gate, rpc, context) as call:
                 return await respond(call, context)  # gRPC holds on to this frame after an error, so no clip is in it
             return b""
 
@@ -90,7 +104,7 @@ def _handlers(service: Service, lull: Lull) -> "dict[str, grpc.RpcMethodHandler[
             except grpc.aio.BaseError as error:
                 raise CallerGone from error
 
-        async with _call(service, lull, "StreamSearch", context) as call:
+        async with _call(service, gate, "StreamSearch", context) as call:
             await call.stream_search(lambda: _read(context, pb.StreamSearchRequest), write)
 
     return {
@@ -113,15 +127,15 @@ async def _read(context: Context, request_type: type[Request]) -> Request | None
 
 
 @asynccontextmanager
-async def _call(service: Service, lull: Lull, rpc: str, context: Context) -> AsyncIterator[Call]:
+async def _call(service: Service, gate: AnswerGate, rpc: str, context: Context) -> AsyncIterator[Call]:
     metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
     caller = Caller("grpc", metadata.get("authorization", ""), metadata.get("x-request-id", ""))
-    lull.arrivals += 1
+    gate.arrivals += 1
     try:
         async with service.call(rpc, caller) as call:
             yield call
-        await lull.answering.wait()
+        await gate.open.wait()
     except Refusal as refusal:
-        await lull.answering.wait()
+        await gate.open.wait()
         details = ("grpc-status-details-bin", status_of(refusal).SerializeToString())
         await context.abort(grpc.StatusCode[refusal.reason.kind.name], str(refusal), (details,))

@@ -7,9 +7,11 @@ from google.protobuf.message import Message
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
+from humdex.server.call import Call
 from humdex.server.limits import Limits
-from humdex.server.service import Call, CallerGone, Service
+from humdex.server.service import Service
 from humdex.server.web.messages import caller_of, from_json, from_parameters, json_response, refusal_response, to_json
 from humdex.v1 import search_pb2 as pb
 
@@ -25,7 +27,7 @@ async def search(http: Request) -> Response:
         if media_type == "multipart/form-data":
             raise Refusal(Reason.BAD_FIELD, "the body is a form: send the file itself, as curl --data-binary does")
         is_json = media_type == "application/json"
-        body = await call.receive(_read_body(http, limits, is_json))
+        body = await call.receive(_read_body(http, call, limits, is_json))
         if body and request.WhichOneof("query"):
             raise Refusal(Reason.BAD_FIELD, "the tune is in both the body and a query parameter: send one")
         if is_json and body:
@@ -64,15 +66,15 @@ async def _respond(http: Request, rpc: str, answer: Callable[[Call], Awaitable[M
     return Response(status_code=_CLIENT_CLOSED_REQUEST)
 
 
-async def _read_body(http: Request, limits: Limits, is_json: bool) -> bytes:
+async def _read_body(http: Request, call: Call, limits: Limits, is_json: bool) -> bytes:
     def check(body_bytes: int) -> None:
         # JSON holds a clip in base64, at four characters to three bytes.
         limits.check_clip_bytes(body_bytes * 3 // 4 - _JSON_ENVELOPE_BYTES if is_json else body_bytes)
 
     check(int(http.headers.get("content-length", 0)))
-    body = bytearray()
+    body, chunks = bytearray(), http.stream()
     try:
-        async for chunk in http.stream():
+        while chunk := await call.receive_piece(anext(chunks, b"")):
             body += chunk
             check(len(body))
     except ClientDisconnect as error:

@@ -3,13 +3,15 @@
 A text message is a StreamSearchRequest in JSON, a binary one is audio, and an empty text message ends the audio.
 """
 
+import asyncio
 import base64
 from contextlib import suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Refusal, check_count
-from humdex.server.service import CallerGone, Service
+from humdex.server.service import Service
 from humdex.server.web.messages import caller_of, from_json, refusal_json, to_json
 from humdex.v1 import search_pb2 as pb
 
@@ -39,15 +41,16 @@ async def stream_search(socket: WebSocket) -> None:
             raise CallerGone from error
 
     # A browser hides why a handshake failed, so a refusal is sent as a message instead.
-    with suppress(WebSocketDisconnect):
+    with suppress(WebSocketDisconnect, TimeoutError):
         await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in offered else None)
         try:
             async with service.call("StreamSearch", caller_of(socket, _authorization(offered))) as call:
                 await call.stream_search(read, write)
                 await socket.close()
         except Refusal as refusal:
-            await socket.send_text(refusal_json(refusal))
-            await socket.close()
+            async with asyncio.timeout(service.limits.idle_seconds):  # The caller may have stopped reading.
+                await socket.send_text(refusal_json(refusal))
+                await socket.close()
 
 
 def _authorization(subprotocols: list[str]) -> str:

@@ -13,6 +13,7 @@ const TITLES = {
   UNDECODABLE: "That file cannot be read",
   BAD_NOTES: "Those notes cannot be read",
   OVERLOADED: "The server is busy",
+  STOPPING: "The server is stopping",
   TOO_MANY_STREAMS: "The server is busy",
   BAD_TOKEN: "This server needs its token",
 };

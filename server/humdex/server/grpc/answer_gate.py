@@ -12,18 +12,18 @@ _QUIET_SECONDS = 0.15
 _MOST_WAITS = 7  # callers who never wait for answers would otherwise delay the stop for ever
 
 
-class Lull:
+class AnswerGate:
     def __init__(self) -> None:
         self.arrivals = 0
-        self.answering = asyncio.Event()
-        self.answering.set()
+        self.open = asyncio.Event()
+        self.open.set()
 
-    async def stop_within(self, stop: Coroutine[Any, Any, None]) -> None:
-        self.answering.clear()
+    async def stop_between_calls(self, stop: Coroutine[Any, Any, None]) -> None:
+        self.open.clear()
         for _ in range(_MOST_WAITS):
             arrivals = self.arrivals
             await asyncio.sleep(_QUIET_SECONDS)
             if self.arrivals == arrivals:
                 break
-        asyncio.get_running_loop().call_later(_QUIET_SECONDS, self.answering.set)  # once callers have been told
+        asyncio.get_running_loop().call_later(_QUIET_SECONDS, self.open.set)  # once callers have been told
         await stop
