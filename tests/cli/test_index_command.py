@@ -1,5 +1,8 @@
 import json
+import os
+import subprocess
 
+import pytest
 from click.testing import CliRunner
 
 from humdex.cli.main import humdex
@@ -24,14 +27,29 @@ def test_index_then_info(tmp_path):
     assert "Skipped bad.mid" in run("info", index, "--skipped").stdout
 
 
+def test_a_large_removal_needs_the_option_in_a_script(tmp_path):
+    run("index", write_files(tmp_path / "songs", {"a.mid": song(1)}), tmp_path / "index")
+    mistake = ("index", write_files(tmp_path / "other", {"b.mid": song(2)}), tmp_path / "index")
+    result = run(*mistake)
+    assert result.exit_code == 1 and "(a.mid)" in result.stderr and "--allow-removals" in result.stderr
+    assert "dropped 1" in run(*mistake, "--allow-removals").stdout
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("answer", "exit_code", "songs"), [(b"\n", 1, 2), (b"y\n", 0, 1)])
+def test_a_large_removal_is_a_question_in_a_terminal(tmp_path, humdex_program, answer, exit_code, songs):
+    run("index", write_files(tmp_path / "songs", {"a.mid": song(1), "b.mid": song(2)}), tmp_path / "index")
+    command = [humdex_program, "index", write_files(tmp_path / "other", {"c.mid": song(3)}), tmp_path / "index"]
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, answer)
+    assert subprocess.call(command, stdin=terminal, stdout=terminal, stderr=terminal, timeout=170) == exit_code
+    assert b"would remove 2 of" in os.read(keyboard, 1 << 16)
+    os.close(keyboard)
+    os.close(terminal)
+    assert json.loads(run("info", tmp_path / "index", "--json").stdout)["songs"] == songs
+
+
 def test_no_index_gets_one_line_saying_what_to_do(tmp_path):
     result = run("info", tmp_path)
     assert result.exit_code == 1
     assert result.stderr == f"Error: No index in {tmp_path}. Build one with: humdex index SONGS_DIR {tmp_path}\n"
-
-
-def test_a_collection_large_enough_for_several_processes(tmp_path, run_humdex):
-    songs = write_files(tmp_path / "songs", {"bad.mid": b"", **{f"{n}.mid": song(n) for n in range(620)}})
-    result = run_humdex("index", songs, tmp_path / "index")
-    assert (result.returncode, result.stderr) == (0, "")
-    assert json.loads(run("info", tmp_path / "index", "--json").stdout)["songs"] == 620

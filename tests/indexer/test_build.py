@@ -1,14 +1,17 @@
 import os
 import random
+from dataclasses import replace
 
 import faiss
 import numpy as np
 import pytest
 
-from humdex.indexer import earlier_index, index
+from humdex.formats import registry
+from humdex.formats.midi.reader import MIDI
 from humdex.indexer.build import build_index
 from humdex.indexer.errors import IndexerError
 from humdex.indexer.index import current_generation, open_index
+from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from tests.formats.midi_bytes import line, midi, song, tune, write_files
 
 
@@ -39,13 +42,12 @@ def assert_same(one, other):
             np.testing.assert_allclose(own, others, atol=1e-4)
 
 
-def test_the_index_is_mapped_and_needs_no_midi_file(songs, tmp_path):
+def test_the_index_needs_no_midi_file(songs, tmp_path):
     build_index(songs, tmp_path / "índice")
     songs.rename(tmp_path / "gone")
     opened = open_index(tmp_path / "índice")
     assert [song.path for song in opened.songs] == [f"{n}.mid" for n in range(5)]
     assert opened.melodies[3].semitones.tolist() == tune(3)
-    assert isinstance(opened.melodies.notes.semitones.base, np.memmap)
     assert [windows.vectors.metric_type for windows in opened.windows.values()] == [faiss.METRIC_L1] * 2
 
 
@@ -79,7 +81,11 @@ def test_a_replacement_with_the_same_size_and_date_is_noticed(songs, tmp_path):
 
 def test_any_series_of_changes_ends_as_a_fresh_build_would(songs, tmp_path):
     rng = random.Random(0)
-    contents = [b"?", *map(song, range(6)), *(midi([], line(tune(n)), line(tune(n + 1), channel=1)) for n in (7, 9))]
+    contents = [
+        midi(line([60])),
+        *map(song, range(6)),
+        *(midi([], line(tune(n)), line(tune(n + 1), channel=1)) for n in (7, 9)),
+    ]
     for step in range(8):
         for path in rng.sample("abcdefgh", 4):
             (songs / f"{path}.mid").unlink(missing_ok=True)
@@ -104,14 +110,14 @@ def test_options_are_remembered_until_given_again(songs, tmp_path):
 
 def test_a_new_reader_reads_every_file_again(songs, tmp_path, monkeypatch):
     build_index(songs, tmp_path / "index")
-    monkeypatch.setattr(earlier_index, "reader_revision", lambda: "next")
+    monkeypatch.setattr(registry, "READERS", [replace(MIDI, revision="next")])
     assert build_index(songs, tmp_path / "index").files_read == 6
 
 
 def test_a_new_window_builder_needs_no_midi_file(songs, tmp_path, monkeypatch):
     build_index(songs, tmp_path / "index")
     before = open_index(tmp_path / "index")
-    monkeypatch.setitem(index.WINDOW_REVISIONS, "align", "next")
+    monkeypatch.setitem(WINDOW_BUILDERS, "align", WINDOW_BUILDERS["align"]._replace(revision="next"))
     for stale in (tmp_path / "index").glob("*.align.*"):
         stale.rename(tmp_path / stale.name)
     assert_same(open_index(tmp_path / "index"), before)
@@ -119,6 +125,6 @@ def test_a_new_window_builder_needs_no_midi_file(songs, tmp_path, monkeypatch):
 
 def test_a_new_window_builder_is_picked_up_without_reading(songs, tmp_path, monkeypatch):
     build_index(songs, tmp_path / "index")
-    monkeypatch.setitem(index.WINDOW_REVISIONS, "align", "next")
+    monkeypatch.setitem(WINDOW_BUILDERS, "align", WINDOW_BUILDERS["align"]._replace(revision="next"))
     summary = build_index(songs, tmp_path / "index")
     assert (summary.files_read, summary.written) == (0, True)

@@ -89,6 +89,50 @@ def test_an_open_index_outlives_its_files(songs, index):
     assert vectors.search(vectors.reconstruct_n(0, 1), 1)[0].tolist() == [[0]]
 
 
+WHILE_RESTORING = """
+import pathlib, shutil, sys
+import numpy as np
+from humdex.indexer.index import open_index
+backup, folder = map(pathlib.Path, sys.argv[1:])
+opened = open_index(folder)
+def answers():
+    found = [w.vectors.search(np.ones((1, w.vectors.d), np.float32), 5) for w in opened.windows.values()]
+    return repr((list(opened.songs), opened.melodies, found))
+before = answers()
+for file in backup.iterdir():
+    for so_far in (b"", bytes(file.stat().st_size), file.read_bytes()):
+        (folder / file.name).write_bytes(so_far)
+        assert answers() == before
+"""
+
+
+def test_an_open_index_is_untouched_by_a_restore_over_its_files(index, tmp_path):
+    subprocess.run([sys.executable, "-c", WHILE_RESTORING, shutil.copytree(index, tmp_path / "b"), index], check=True)
+
+
+def test_a_restored_backup_is_the_index_and_the_next_run_clears_the_rest(songs, index, tmp_path):
+    backup = shutil.copytree(index, tmp_path / "backup")
+    build_index(songs, index)
+    shutil.copytree(backup, index, dirs_exist_ok=True)
+    assert len(open_index(index).songs) == 3
+    (songs / "3.mid").unlink()
+    assert not build_index(songs, index).written
+    assert contents(index) == contents(backup)
+
+
+def test_the_manifest_is_replaced_once_a_reader_lets_go(songs, index, monkeypatch):
+    refusals, rename = [PermissionError(errno.EACCES, "Access is denied")] * 3, os.replace
+
+    def as_on_windows(*paths):
+        if refusals:
+            raise refusals.pop()
+        rename(*paths)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    assert build_index(songs, index).index.songs == 4
+    assert not refusals
+
+
 def test_opening_during_a_rebuild_gives_the_new_generation(songs, index, monkeypatch):
     def rebuild_first(generation):
         monkeypatch.undo()

@@ -33,11 +33,26 @@ def test_every_saved_form_gives_the_same_song(tmp_path, form):
     assert summary.warnings == []
 
 
+def test_a_cell_may_hold_line_breaks_and_inches(tmp_path):
+    _, index = indexed(tmp_path, b'title,path,artist\n"One, two\nthree, four",folk/a.mid,Mix 12"\n')
+    assert index.songs[0] == Song("folk/a.mid", "One, two three, four", 'Mix 12"')
+
+
+def test_identical_files_with_their_own_rows_are_songs_of_their_own(tmp_path):
+    files = {f"{letter}.mid": song(1) for letter in "abcd"}
+    _, index = indexed(tmp_path, b"path,id,title\nb.mid,1,One\nc.mid,2,Two\nd.mid,2,Two\n", files)
+    assert list(index.songs) == [
+        Song("a.mid", "One", id="1", other_paths=("b.mid",)),
+        Song("c.mid", "Two", id="2", other_paths=("d.mid",)),
+    ]
+    assert [index.melodies[number].semitones.tolist() for number in (0, 1)] == [tune(1)] * 2
+
+
 def test_rows_and_columns_without_effect_are_reported(tmp_path):
     summary, index = indexed(tmp_path, b"path,title,year\nb.mid,Bee\nfolk/a.mid,One\nfolk/a.mid,Two\n")
     assert index.songs[0].title == "One"
     assert "'year' is not used" in summary.warnings[0]
-    assert summary.warnings[1] == 'songs.csv, line 2: "b.mid" matches no MIDI file.'
+    assert summary.warnings[1] == 'songs.csv, line 2: "b.mid" matches no file of songs.'
     assert "line 4" in summary.warnings[2]
 
 
@@ -52,6 +67,8 @@ def test_a_row_finds_decomposed_accents_and_any_copy(tmp_path):
         (b"folk/a.mid,Title\n", "names its columns"),
         (b"path,title\nfolk/a.mid,Hello, Dolly\n", "line 2: more cells"),
         (b'path,title\nfolk/a.mid,"Hello\nb.mid,Bee\n', "line 2: a cell's quotes"),
+        (b'path,title\nfolk/a.mid,"Hello\nb.mid,Bee\nc.mid,Mix 12"\n', "line 2: a cell's quotes.*line 4"),
+        (b'id;title;path\n\n1;"Hello;folk/a.mid\r\n2;Mix 12";b.mid\r\n', "line 3: a cell's quotes"),
         (b"path,title,Title\n", "two columns"),
         (b"PK\x03\x04", "Save it as CSV"),
     ],

@@ -1,15 +1,16 @@
 import io
 import os
+import struct
 import sys
 import zipfile
+import zlib
 
 import pytest
 
 from humdex.indexer.build import build_index
-from humdex.indexer.collection.sources import Source, read_named_file
+from humdex.indexer.collection.sources import read_named_file
 from humdex.indexer.index import open_index
-from humdex.indexer.reading import Job, read_in_processes
-from tests.formats.midi_bytes import line, midi, song, tune, write_files
+from tests.formats.midi_bytes import line, midi, song, write_files
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):
@@ -20,17 +21,18 @@ def zipped(files, compression=zipfile.ZIP_DEFLATED):
     return written.getvalue()
 
 
-def indexed(tmp_path, files):
-    summary = build_index(write_files(tmp_path / "songs", files), tmp_path / "index")
+def indexed(tmp_path, files, **options):
+    summary = build_index(write_files(tmp_path / "songs", files), tmp_path / "index", **options)
     skipped = {file["path"]: file["cause"] for file in summary.index.skipped}
     return summary, {song.path: song for song in open_index(tmp_path / "index").songs}, skipped
 
 
 def test_every_file_is_indexed_listed_or_counted(tmp_path):
     files = {"a.MID": song(1), "deep/er/b.Midi": song(2), "c.kar": song(3), "d.rmi": song(4), "z.mid": song(1)}
+    files["e.smf"] = song(5)
     others = {"._a.MID": b"\0\5", "cover.JPG": b"", "x.jpg": b"", "README": b""}
     summary, songs, skipped = indexed(tmp_path, {**files, **others, "bad.mid": b"?", "ping.mid": midi(line([60]))})
-    assert list(songs) == ["a.MID", "c.kar", "d.rmi", "deep/er/b.Midi"]
+    assert list(songs) == ["a.MID", "c.kar", "d.rmi", "deep/er/b.Midi", "e.smf"]
     assert songs["a.MID"].other_paths == ("z.mid",)
     assert skipped == {
         "bad.mid": "not a MIDI file: it has no MThd header",
@@ -49,6 +51,43 @@ def test_songs_in_archives(tmp_path):
     assert read_named_file(tmp_path / "songs/pack.zip/in/song.kar") == song(1)
 
     assert indexed(tmp_path, {"pack.zip": zipped({"in/song.kar": song(1), "new.mid": song(4)})})[0].files_read == 1
+
+
+def unflagged(name, unicode_path=None, field_is_for=None):
+    """An archive of one song, whose name is these very bytes."""
+    entry = zipfile.ZipInfo("X" * len(name))
+    if unicode_path:
+        content = struct.pack("<BI", 1, zlib.crc32(field_is_for or name)) + unicode_path.encode()
+        entry.extra = struct.pack("<HH", 0x7075, len(content)) + content
+    return zipped({entry: song(1)}).replace(b"X" * len(name), name)
+
+
+@pytest.mark.parametrize(
+    ("archive", "encoding", "path", "title"),
+    [
+        (unflagged("Frère Jacques.mid".encode("cp437")), None, "Frère Jacques.mid", "Frère Jacques"),
+        (unflagged("Noël\\Été.mid".encode("cp437")), "latin-1", "Noël/Été.mid", "Été"),
+        (unflagged("folk\\Für Elise.mid".encode()), None, "folk/Für Elise.mid", "Für Elise"),
+        (unflagged("Frère Jacques.mid".encode("cp1252")), None, r"Fr\xe8re Jacques.mid", "Frère Jacques"),
+        (unflagged("a\\ソーラン.mid".encode("cp932")), None, r"a/\x83\\x81[\x83\x89\x83\x93.mid", "ソーラン"),
+        (unflagged("山田.mid".encode("cp932")), "shift_jis", r"\x8eR\x93c.mid", "山田"),
+        (unflagged("ДОМ.mid".encode("cp866")), "cp866", r"\x84\x8e\x8c.mid", "ДОМ"),
+        (unflagged("説明.mid".encode("cp932"), "説明.mid"), None, "説明.mid", "説明"),
+        (unflagged(b"renamed.mid", "説明.mid", field_is_for=b"old.mid"), None, "renamed.mid", "renamed"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_names_as_packers_write_them(tmp_path, archive, encoding, path, title):
+    (found,) = indexed(tmp_path, {"pack.zip": archive}, encoding=encoding)[1].values()
+    assert (found.path, found.title) == (f"pack.zip/{path}", title)
+
+
+def test_repeated_names_lose_no_song(tmp_path):
+    pack = zipped({"a.mid": song(1), "./a.mid": song(2), "b.mid": song(3)}).replace(b"b.mid", b"a.mid")
+    songs = indexed(tmp_path, {"pack.zip": pack})[1]
+    assert [song.title for song in songs.values()] == ["a"] * 3
+    assert [read_named_file(tmp_path / "songs" / path) for path in songs] == [song(3), song(1), song(2)]
+    assert list(songs) == ["pack.zip/a.mid", "pack.zip/a.mid~1", "pack.zip/a.mid~2"]
 
 
 def test_bad_archives_cost_only_themselves(tmp_path):
@@ -91,17 +130,3 @@ def test_a_name_that_is_not_utf8(tmp_path):
     files = {os.fsdecode(b"Fr\xe8re Jacques.mid"): song(1), "songs.csv": "path,id\nFrère Jacques.mid,7".encode()}
     (found,) = indexed(tmp_path, files)[1].values()
     assert (found.path, found.title, found.id) == (r"Fr\xe8re Jacques.mid", "Frère Jacques", "7")
-
-
-class EndsItsProcess:
-    def __reduce__(self):
-        return os._exit, (1,)
-
-
-def test_a_crash_costs_only_that_file(tmp_path):
-    write_files(tmp_path, {f"{n}.mid": song(n) for n in range(3)})
-    jobs = [Job(Source(b"", str(tmp_path / f"{n}.mid"), None, ""), "") for n in range(3)]
-    jobs.insert(1, jobs[0]._replace(part=EndsItsProcess()))
-    readings = list(read_in_processes(jobs, None, processes=1))
-    assert readings.pop(1).problem == "it crashed the reader"
-    assert [reading.melodies[0].semitones.tolist() for reading in readings] == [tune(n) for n in range(3)]

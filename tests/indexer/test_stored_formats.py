@@ -6,10 +6,11 @@ import pytest
 
 from humdex.api.searcher import Searcher
 from humdex.indexer.build import build_index
-from humdex.indexer.index import WINDOW_REVISIONS, open_index
+from humdex.indexer.index import open_index
 from humdex.indexer.inspection.description import describe_index
 from humdex.indexer.store.catalogue import Song
 from humdex.indexer.store.generation import FORMAT_VERSION
+from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.v1.search_pb2 import SearchRequest
 from tests.formats.midi_bytes import line, midi
 from tests.indexer.make_format_fixture import FIXTURES, TUNES, write_collection
@@ -20,15 +21,15 @@ every_format = pytest.mark.parametrize("version", [str(version + 1) for version 
 @every_format
 @pytest.mark.parametrize("windows_are_stale", [False, True])
 def test_it_opens_whole_and_answers(version, windows_are_stale, monkeypatch):
-    for name in WINDOW_REVISIONS if windows_are_stale else ():
-        monkeypatch.setitem(WINDOW_REVISIONS, name, "next")
+    for name in WINDOW_BUILDERS if windows_are_stale else ():
+        monkeypatch.setitem(WINDOW_BUILDERS, name, WINDOW_BUILDERS[name]._replace(revision="next"))
     index = open_index(FIXTURES / version)
     assert index.songs[1] == Song("ode.mid", "Ode to Joy", "Beethoven", "https://example.org/ode", "9", ("same.mid",))
     assert describe_index(FIXTURES / version).skipped == [{"path": "empty.mid", "cause": "the file is empty"}]
     searcher = Searcher(index)
     for number, (path, keys) in enumerate(sorted(TUNES.items())):
         assert index.melodies[number].semitones.tolist() == [key for key in keys if key]
-        for method in WINDOW_REVISIONS:
+        for method in WINDOW_BUILDERS:
             request = SearchRequest(midi_file=midi(line(keys[:20])), tempo_bpm=120, method=method)
             assert searcher.search(request).matches[0].song.path == path
 

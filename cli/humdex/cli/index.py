@@ -1,5 +1,6 @@
 """`humdex index`: build an index, or pick up a collection's changes."""
 
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,14 @@ from humdex.cli.terminal_text import inert
 @click.argument("songs_dir", type=click.Path(path_type=Path))
 @click.argument("index_dir", type=click.Path(path_type=Path))
 @click.option("--encoding", metavar="NAME", help="Encoding of titles that are not UTF-8, such as shift_jis, or auto.")
+@click.option("--allow-removals", is_flag=True, help="Go ahead even if many songs would be removed.")
 @click.option("--window-beats", type=int, help="soundcompass: the length of a window (16).")
 @click.option("--slide-beats", type=int, help="soundcompass: the step between windows (4).")
 @click.option("--cell-beats", type=float, help="soundcompass: the length of a cell (0.5, an eighth note).")
 @click.option("--base-tone", metavar="most-common|mean", help="soundcompass: the pitch taken as zero (most-common).")
-def command(songs_dir: Path, index_dir: Path, encoding: str | None, **compass_options: Any) -> None:
+def command(
+    songs_dir: Path, index_dir: Path, encoding: str | None, allow_removals: bool, **compass_options: Any
+) -> None:
     """Index the MIDI files under SONGS_DIR into INDEX_DIR.
 
     Run it again to pick up new, changed and deleted files. The index remembers its options.
@@ -32,11 +36,20 @@ def command(songs_dir: Path, index_dir: Path, encoding: str | None, **compass_op
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Looking for files", total=None)
+
+        def ask(removal: str) -> bool:
+            progress.stop()
+            agreed = click.confirm(f"{inert(removal)}\nGo ahead?", err=True)
+            progress.start()
+            return agreed
+
+        can_ask = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
         summary = build_index(
             songs_dir,
             index_dir,
             encoding=encoding,
             compass_changes={name: value for name, value in compass_options.items() if value is not None},
+            allow_removals=allow_removals or (ask if can_ask else False),
             on_progress=lambda stage, done, total: progress.update(
                 task, description=stage, completed=done, total=total
             ),
@@ -49,4 +62,4 @@ def command(songs_dir: Path, index_dir: Path, encoding: str | None, **compass_op
     work = f"read {counted(summary.files_read, 'file')}{removed}" if summary.written else "nothing has changed"
     click.echo(f"Indexed {inert(songs_dir)} into {inert(index_dir)} in {time.perf_counter() - began:.1f} s: {work}.")
     others = ", ".join(f"{count:,} {extension}" for extension, count in summary.other_files.most_common())
-    print_description(summary.index, {"Not MIDI": others})
+    print_description(summary.index, {"Other files": others})

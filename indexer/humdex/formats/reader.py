@@ -21,12 +21,13 @@ class Reader:
     """One format. `read(data, part, encoding)` gives at least one song, or raises `UnusableFile`.
 
     `part` is the user's own choice of melody, or "". `encoding` is that of text which is not Unicode, or None to guess.
-    Any other exception from `read` is a fault in humdex, and stops a build.
+    `read` refuses more than `max_file_bytes`. Any other exception from it is a fault in humdex, and fails the build.
     """
 
     name: str
     extensions: tuple[str, ...]  # in lower case, with the dot
     recognises: Callable[[bytes], bool]  # by its bytes alone, and never another format's file
+    is_whole: Callable[[bytes], bool]  # false for what a copy leaves when it stops halfway, if the format can tell
     read: Callable[[bytes, str, str | None], list[SongInFile]]
     max_file_bytes: int
     typical_cpu_seconds: float  # for one file; decides whether more processes are worth starting

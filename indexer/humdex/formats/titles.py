@@ -35,7 +35,9 @@ _WORD = re.compile(r"[^\W\d_]+")
 # Three Latin letters with a vowel among them, or another script. A hand laid on the keyboard gives less.
 _SAYABLE = re.compile(r"(?=.*[aeiouyà-öø-ž]).{3,}|.*[^\x00-\u024f].*")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_MIDI_EXTENSION = re.compile(r"(?:\.(?:midi?|kar|rmi|mscz|wrk))+$", re.IGNORECASE)
+_EXTENSION = re.compile(r"\.[a-z]\w{1,7}(?:~\d+)?$", re.IGNORECASE)
+# Sequencers and converters leave the name of their own file in a title.
+_LEFT_OVER_EXTENSION = re.compile(r"(?:\.(?:midi?|kar|rmi|smf|mscz|wrk))+$", re.IGNORECASE)
 
 
 def own_title(midi: MidiFile, encoding: str | None) -> str:
@@ -58,7 +60,7 @@ def own_title(midi: MidiFile, encoding: str | None) -> str:
 def best_title(own: str, raw_path: bytes, encoding: str | None) -> str:
     """The file's own title, unless its name says the same and more, or spells out some other title."""
     file_name = decode_text(raw_path.rpartition(b"/")[2], encoding)
-    name = _tidy(unquote(file_name)) or file_name
+    name = _tidy(unquote(_EXTENSION.sub("", file_name))) or file_name
     own_words, name_words = _words(own), _words(name) - _EMPTY
     # A sequencer keeps the title of whichever file was opened as a template. Another script is a translation.
     is_left_over = own.isascii() and own_words.isdisjoint(name_words) and len(name_words) >= (2 if " - " in name else 3)
@@ -73,7 +75,7 @@ def _encoding_in(midi: MidiFile, title: bytes, stated: str | None) -> str:
 
 
 def _tidy(text: str) -> str:
-    text = _MIDI_EXTENSION.sub("", _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).strip())
+    text = _LEFT_OVER_EXTENSION.sub("", _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).strip())
     return " ".join(text.replace("_", " ").split())[:MAX_TITLE_CHARACTERS]
 
 

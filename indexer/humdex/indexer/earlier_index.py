@@ -1,48 +1,36 @@
 """What a new generation can take over from the one before it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from humdex.indexer import index
 from humdex.indexer.errors import DamagedIndex
-from humdex.indexer.reading import Job, reader_revision
-from humdex.indexer.store.catalogue import Catalogue
+from humdex.indexer.ledger import FileRecord, Ledger
+from humdex.indexer.reading import Job
+from humdex.indexer.store.catalogue import Song
 from humdex.indexer.store.generation import MANIFEST_NAME, Generation
+from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.indexer.windows.soundcompass import CompassParameters
 from humdex.music.melody import Melody, MelodyTable
 
 
-class FileRecord(NamedTuple):
-    """What is remembered of a file, so that it need not be read again while its stamp stays the same."""
-
-    stamp: str
-    part: str
-    digest: str
-    usable: bool
-    title: str
-    problem: str
-
-    @property
-    def key(self) -> str:
-        """Files with the same key have the same melodies."""
-        return self.digest + self.part
-
-
 @dataclass
 class EarlierIndex:
-    """The settings of an index, and its readings if this release would read the files the same way."""
+    """As much of an index as passes its checksums. `generation` is set only if all of it does."""
 
     encoding: str | None = None
     compass_parameters: CompassParameters = field(default_factory=CompassParameters)
     generation: Generation | None = None
-    records: dict[str, FileRecord] = field(default_factory=dict)
-    _melody_numbers: dict[str, range] = field(default_factory=dict)
-    _melodies: MelodyTable | None = None
+    is_damaged: bool = False
+    ledger: Ledger = field(default_factory=Ledger)
+    songs: list[Song] = field(default_factory=list)
+    song_by_key: dict[str, int] = field(default_factory=dict)
+    song_by_path: dict[str, int] = field(default_factory=dict)
+    melodies: MelodyTable | None = None
 
     @classmethod
     def settings_only(cls, folder: Path) -> "EarlierIndex":
@@ -54,45 +42,43 @@ class EarlierIndex:
 
     @classmethod
     def open(cls, folder: Path) -> "EarlierIndex":
-        """Raises `DamagedIndex` rather than pass on anything from files that fail their checksums."""
         earlier = cls.settings_only(folder)
-        if not (folder / MANIFEST_NAME).exists():
-            return earlier
-        generation = Generation.current(folder)
-        generation.check()
-        ledger = generation.read_json("sources.json.gz")
-        if ledger["reader"] == reader_revision():
-            earlier.generation = generation
-            earlier.records = {path: FileRecord(*fields) for path, fields in ledger["files"].items()}
-            earlier._melodies = index.stored_melodies(generation)
-            first = np.searchsorted(earlier._melodies.song, np.arange(len(ledger["songs"]) + 1)).tolist()
-            earlier._melody_numbers = {key: range(*first[song : song + 2]) for song, key in enumerate(ledger["songs"])}
+        if (folder / MANIFEST_NAME).exists():
+            try:
+                earlier._take_over(Generation.current(folder))
+            except DamagedIndex:
+                earlier.is_damaged = True
         return earlier
+
+    def _take_over(self, generation: Generation) -> None:
+        self.songs, self.melodies = list(index.stored_songs(generation)), index.stored_melodies(generation)
+        self.ledger = Ledger.from_json(generation.read_json("sources.json.gz"), self.songs, self.encoding)
+        self.song_by_key = {key: number for number, key in enumerate(self.ledger.keys)}
+        self.song_by_path = {path: number for number, song in enumerate(self.songs) for path in song.paths}
+        generation.check()
+        self.generation = generation
 
     def record_for(self, job: Job, encoding: str | None) -> FileRecord | None:
         """The file's record, if reading it again would give the same."""
-        record = self.records.get(job.source.path)
-        if not record or (record.stamp, record.part, self.encoding) != (job.source.stamp, job.part, encoding):
+        file = self.ledger.files.get(job.source.path)
+        now = (job.source.stamp, job.part, job.source.reader.revision, encoding)
+        if not file or not file.digest or (file.stamp, file.part, file.revision, self.encoding) != now:
             return None
-        return record if (record.key in self._melody_numbers if record.usable else record.digest) else None
+        return file if all(file.key(song) in self.song_by_key for song in file.songs if song.usable) else None
 
-    def melodies_of(self, key: str) -> Sequence[Melody]:
-        assert self._melodies is not None
-        return [self._melodies[number] for number in self._melody_numbers[key]]
+    def melodies_of(self, song: int) -> Sequence[Melody]:
+        assert self.melodies is not None
+        first, end = self.melodies.song.searchsorted(np.array([song, song + 1], np.int32))
+        return [self.melodies[number] for number in range(first, end)]
 
     def holds(
-        self,
-        songs: Catalogue,
-        records: Mapping[str, FileRecord],
-        skipped: object,
-        parameters: CompassParameters,
-        encoding: str | None,
+        self, songs: list[Song], ledger: Ledger, skipped: object, parameters: CompassParameters, encoding: str | None
     ) -> bool:
         """Whether a new generation made of these would be the same as this one."""
         return (
             self.generation is not None
-            and (records, parameters, encoding) == (self.records, self.compass_parameters, self.encoding)
-            and all(index.windows_are_current(self.generation, name) for name in index.WINDOW_REVISIONS)
-            and np.array_equal(songs.text, index.stored_songs(self.generation).text)
+            and (songs, ledger, parameters, encoding)
+            == (self.songs, self.ledger, self.compass_parameters, self.encoding)
+            and all(index.windows_are_current(self.generation, name) for name in WINDOW_BUILDERS)
             and skipped == self.generation.read_json("skipped.json.gz")
         )

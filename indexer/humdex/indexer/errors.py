@@ -7,6 +7,10 @@ class IndexerError(HumdexError):
     """A collection or an index that cannot be used as it is."""
 
 
+class LargeRemoval(IndexerError):
+    """An update that was not made, because it would remove many songs."""
+
+
 class UnusableIndex(IndexerError):
     """A folder that holds no index that this release can open."""
 

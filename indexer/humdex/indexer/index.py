@@ -8,18 +8,15 @@ from pathlib import Path
 
 from humdex.indexer.store.catalogue import Catalogue
 from humdex.indexer.store.generation import Generation
-from humdex.indexer.windows import soundcompass as compass_windows
-from humdex.indexer.windows.align import cutting as align_windows
+from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.indexer.windows.soundcompass import CompassParameters
 from humdex.indexer.windows.window_set import WindowSet
 from humdex.music.melody import Melody, MelodyTable
 
-WINDOW_REVISIONS = {"align": align_windows.REVISION, "soundcompass": compass_windows.REVISION}
-
 
 @dataclass(frozen=True)
 class Index:
-    """One generation of an index. Its arrays are read-only maps of the files, valid for as long as they are held."""
+    """One generation of an index. Its arrays are read-only, and nothing that happens to the files affects them."""
 
     generation: str
     songs: Catalogue
@@ -34,7 +31,7 @@ def current_generation(folder: str | PathLike[str]) -> str:
 
 
 def open_index(folder: str | PathLike[str]) -> Index:
-    """Check and map the index in `folder`. Raises `UnusableIndex`.
+    """Check and load the index in `folder`. Raises `UnusableIndex`.
 
     Windows that another release cut differently are made again, in memory, from the stored melodies.
     """
@@ -44,24 +41,19 @@ def open_index(folder: str | PathLike[str]) -> Index:
 def _open(generation: Generation) -> Index:
     melodies, parameters = stored_melodies(generation), stored_parameters(generation)
     windows = {
-        name: stored_windows(generation, name) or build_windows(name, melodies, parameters) for name in WINDOW_REVISIONS
+        name: stored_windows(generation, name) or builder.build(melodies, parameters)
+        for name, builder in WINDOW_BUILDERS.items()
     }
     return Index(generation.name, stored_songs(generation), melodies, windows, parameters)
 
 
-def build_windows(name: str, melodies: MelodyTable, parameters: CompassParameters) -> WindowSet:
-    if name == "align":
-        return align_windows.build_windows(melodies)
-    return compass_windows.build_windows(melodies, parameters)
-
-
 def stored_songs(generation: Generation) -> Catalogue:
-    return Catalogue(generation.map_array("songs.text.npy"), generation.map_array("songs.starts.npy"))
+    return Catalogue(generation.read_array("songs.text.npy"), generation.read_array("songs.starts.npy"))
 
 
 def stored_melodies(generation: Generation) -> MelodyTable:
-    notes = Melody(*(generation.map_array(f"notes.{column.name}.npy") for column in fields(Melody)))
-    return MelodyTable(notes, *(generation.map_array(f"melodies.{name}.npy") for name in ("first_note", "song")))
+    notes = Melody(*(generation.read_array(f"notes.{column.name}.npy") for column in fields(Melody)))
+    return MelodyTable(notes, *(generation.read_array(f"melodies.{name}.npy") for name in ("first_note", "song")))
 
 
 def stored_parameters(generation: Generation) -> CompassParameters:
@@ -70,15 +62,15 @@ def stored_parameters(generation: Generation) -> CompassParameters:
 
 def windows_are_current(generation: Generation, name: str) -> bool:
     """Whether the stored windows are as this release cuts them."""
-    return bool(generation.facts["windows"].get(name, {}).get("revision") == WINDOW_REVISIONS[name])
+    return bool(generation.facts["windows"].get(name, {}).get("revision") == WINDOW_BUILDERS[name].revision)
 
 
 def stored_windows(generation: Generation, name: str) -> WindowSet | None:
     if not windows_are_current(generation, name):
         return None
     facts = generation.facts["windows"][name]
-    arrays = {array: generation.map_array(f"{name}.{array}.npy") for array in facts["arrays"]}
-    return WindowSet(generation.map_vectors(f"{name}.vectors.faiss"), arrays)
+    arrays = {array: generation.read_array(f"{name}.{array}.npy") for array in facts["arrays"]}
+    return WindowSet(generation.read_vectors(f"{name}.vectors.faiss"), arrays)
 
 
 def store_songs(generation: Generation, songs: Catalogue, melodies: MelodyTable, parameters: CompassParameters) -> None:
@@ -103,7 +95,7 @@ def store_windows(generation: Generation, name: str, windows: WindowSet) -> None
     for array, values in windows.arrays.items():
         generation.write_array(f"{name}.{array}.npy", values)
     generation.facts["windows"][name] = {
-        "revision": WINDOW_REVISIONS[name],
+        "revision": WINDOW_BUILDERS[name].revision,
         "count": windows.vectors.ntotal,
         "arrays": list(windows.arrays),
     }

@@ -1,5 +1,18 @@
-"""How many cores this process may use."""
+"""How much of the machine this process may use, within a container's limits."""
 
-import os
+import sys
+from contextlib import suppress
+from pathlib import Path
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+import loky  # type: ignore[import-untyped, unused-ignore]
+
+CORES: int = loky.cpu_count()
+
+_MEMORY_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")  # cgroup 2 and 1
+
+
+def memory_limit_bytes() -> int:
+    for file in _MEMORY_LIMIT_FILES:
+        with suppress(OSError, ValueError):  # no container, or "max"
+            return int(Path(file).read_text())
+    return sys.maxsize

@@ -7,6 +7,8 @@ from humdex.formats.reader import Reader, SongInFile
 from humdex.formats.titles import own_title
 
 _MACBINARY_HEADER_BYTES = 128
+_TRACK_COUNT = slice(6, 8)  # after "MThd"
+_END_OF_TRACK = b"\xff\x2f\x00"
 
 
 def _recognises(data: bytes) -> bool:
@@ -14,6 +16,12 @@ def _recognises(data: bytes) -> bool:
     in_macbinary = len(data) > _MACBINARY_HEADER_BYTES and data[0] == 0 and 1 <= data[1] <= 63
     start = _MACBINARY_HEADER_BYTES if in_macbinary else 0
     return data.startswith(b"MThd", start) or (data.startswith(b"RIFF", start) and data.startswith(b"RMID", start + 8))
+
+
+def _is_whole(data: bytes) -> bool:
+    """Whether as many tracks end as the header announces."""
+    _, _, rest = data.partition(b"MThd")
+    return data.count(_END_OF_TRACK) >= max(1, int.from_bytes(rest[_TRACK_COUNT]))
 
 
 def _read(data: bytes, part: str, encoding: str | None) -> list[SongInFile]:
@@ -29,6 +37,7 @@ MIDI = Reader(
     name="MIDI",
     extensions=(".mid", ".midi", ".kar", ".rmi", ".smf"),
     recognises=_recognises,
+    is_whole=_is_whole,
     read=_read,
     max_file_bytes=MAX_FILE_BYTES,
     typical_cpu_seconds=0.002,

@@ -1,12 +1,12 @@
 """A collection's songs.csv: the user's own id, title, artist, link and melody part for each file."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from humdex.formats.text_encoding import decode_text
-from humdex.indexer.collection.sources import Source
+from humdex.indexer.collection.sources import path_bytes
 from humdex.indexer.collection.table_file import read_table
 
 _ALIASES = {
@@ -28,15 +28,20 @@ class Listing(NamedTuple):
     part: str = ""
 
 
-def read_song_list(file: Path, sources: Sequence[Source], encoding: str | None) -> tuple[dict[str, Listing], list[str]]:
-    """The listing of each path that has one, and a warning for each thing in the file that had no effect."""
+def read_song_list(file: Path, files: Collection[str], encoding: str | None) -> tuple[dict[str, Listing], list[str]]:
+    """The listing of each path that has one, and a warning for each thing in the file that had no effect.
+
+    A path is one of `files`, or that with a label after it, as in `book.abc#12`.
+    """
     rows = read_table(file, ["path"], aliases=_ALIASES, encoding=encoding)
-    exact = {source.path for source in sources}
     loose: dict[str, list[str]] = {}
-    for source in sources:
-        for spelling in {loose_path(source.path), loose_path(decode_text(source.raw_path, encoding))}:
-            loose.setdefault(spelling, []).append(source.path)
+    for path in files:
+        for spelling in {loose_path(path), loose_path(decode_text(path_bytes(path), encoding))}:
+            loose.setdefault(spelling, []).append(path)
     folder = loose_path(file.parent.absolute().as_posix()) + "/"
+
+    def files_named(written: str) -> list[str]:
+        return [written] if written in files else loose.get(loose_path(written).removeprefix(folder), [])
 
     unknown = [name for name in (rows[0].cells if rows else ()) if name not in ("", "path", *Listing._fields)]
     warnings = [
@@ -46,13 +51,16 @@ def read_song_list(file: Path, sources: Sequence[Source], encoding: str | None) 
     listings: dict[str, Listing] = {}
     for line, cells in rows:
         written = cells["path"]
-        paths = [written] if written in exact else loose.get(loose_path(written).removeprefix(folder), [])
+        book, _, label = written.rpartition("#")
+        paths = files_named(written) or [f"{path}#{label}" for path in files_named(book)]
         listing = Listing(*(" ".join(cells.get(name, "").split()) for name in Listing._fields))
         if len(paths) != 1:
-            how_many = "more than one MIDI file" if paths else "no MIDI file"
+            how_many = "more than one file" if paths else "no file of songs"
             warnings.append(f'{file.name}, line {line}: "{written}" matches {how_many}.')
         elif listings.setdefault(paths[0], listing) != listing:
             warnings.append(f'{file.name}, line {line}: "{written}" is listed already, and the earlier row is used.')
+        elif listing.part and paths[0] not in files:
+            warnings.append(f"{file.name}, line {line}: a part can be set only for a whole file.")
     return listings, warnings
 
 

@@ -1,41 +1,55 @@
-"""The MIDI files of a collection, in its folders and in its zip archives."""
+"""The song files of a collection, in its folders and in its zip archives."""
 
 import os
+import re
 import stat
+import struct
 import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from humdex.errors import HumdexError
 from humdex.formats.errors import UnusableFile
-from humdex.formats.midi.file import MAX_FILE_BYTES
+from humdex.formats.midi.reader import MIDI
+from humdex.formats.reader import Reader
+from humdex.formats.registry import reader_for_extension
+from humdex.indexer.collection.zip_names import entry_name
 from humdex.indexer.errors import IndexerError
+from humdex.indexer.store.generation import CLUTTER
 
-MIDI_EXTENSIONS = (".mid", ".midi", ".kar", ".rmi")
 SONG_LIST_NAME = "songs.csv"
 
 MAX_ARCHIVE_ENTRIES = 500_000
 # Real MIDI packs unpack to under 20 times their size. Small archives are allowed more.
 MAX_ARCHIVE_EXPANSION = 100
 _ANY_ARCHIVE_MAY_UNPACK_BYTES = 64 << 20
-_UTF8_NAME_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
+_ENCRYPTED_FLAG = 0x1
+
+# What the system and zipfile raise for a file that is out of reach or damaged. Anything else is a fault in humdex.
+_ARCHIVE_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    NotImplementedError,
+    ValueError,
+    OverflowError,
+)
+READ_ERRORS = (UnusableFile, OSError, *_ARCHIVE_ERRORS)
 
 
 class Source(NamedTuple):
-    """A MIDI file. `entry` is its position in the archive `file`, if it is in one. `stamp` changes when it does."""
+    """A file of songs. `entry` is its position in the archive `file`, if it is in one. `stamp` changes when it does."""
 
-    raw_path: bytes
+    path: str
     file: str
     entry: int | None
     stamp: str
-
-    @property
-    def path(self) -> str:
-        return path_text(self.raw_path)
+    reader: Reader
 
 
 class Skipped(NamedTuple):
@@ -45,10 +59,14 @@ class Skipped(NamedTuple):
 
 @dataclass
 class Collection:
-    """What a folder holds. `other_files` counts, by extension, the files that are not MIDI."""
+    """What a folder holds. `other_files` counts, by extension, the files that no reader takes.
+
+    `hollow` has the empty folders and the links to nothing, which is how a drive looks while it is not mounted.
+    """
 
     sources: list[Source] = field(default_factory=list)
     unreadable: list[Skipped] = field(default_factory=list)
+    hollow: list[Skipped] = field(default_factory=list)
     other_files: Counter[str] = field(default_factory=Counter)
     song_list: Path | None = None
 
@@ -58,35 +76,55 @@ def path_text(raw_path: bytes) -> str:
     return raw_path.decode("utf-8", "backslashreplace")
 
 
-def find_sources(songs_dir: Path, *, leave_out: Path) -> Collection:
-    """Every MIDI file under `songs_dir`, sorted by path, apart from those in the folder `leave_out`."""
+def path_bytes(path: str) -> bytes:
+    """The reverse of `path_text`."""
+    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda spelled: bytes.fromhex(spelled[1].decode()), path.encode())
+
+
+def made_distinct(names: Sequence[str]) -> list[str]:
+    """Of equal names the last stays as it is, as when an archive is unpacked. The others end in ~1, ~2 and so on."""
+    total, seen, distinct = Counter(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == total[name] else f"{name}~{seen[name]}")
+    return distinct
+
+
+def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = None) -> Collection:
+    """Every file under `songs_dir` that a reader takes, sorted by path, apart from those in the folder `leave_out`."""
     if not songs_dir.is_dir():
         raise IndexerError(
             f"{songs_dir} is not a folder." if songs_dir.exists() else f"There is no folder {songs_dir}."
         )
     found = Collection()
-    for raw_path, entry in _walk(songs_dir, leave_out, found.unreadable):
-        extension = _extension(entry.name)
+    for raw_path, entry in _walk(songs_dir, leave_out, found):
+        path, extension = path_text(raw_path), _extension(entry.name)
+        reader = reader_for_extension(extension)
         try:
-            if raw_path.lower() == SONG_LIST_NAME.encode():
+            if path.lower() == SONG_LIST_NAME:
                 found.song_list = Path(entry.path)
-            elif extension not in (*MIDI_EXTENSIONS, ".zip"):
+            elif not reader and extension != ".zip":
                 found.other_files[extension] += 1
             elif not stat.S_ISREG((status := entry.stat()).st_mode):
                 raise UnusableFile("not a regular file")
-            elif extension == ".zip":
-                _list_archive(raw_path, entry.path, status.st_size, found)
-            else:
+            elif reader:
                 # The change time gives away a replacement whose size and modification time were preserved.
                 stamp = f"{status.st_size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
-                found.sources.append(Source(raw_path, entry.path, None, stamp))
-        except Exception as error:
-            found.unreadable.append(Skipped(path_text(raw_path), cause_of(error)))
-    found.sources = sorted({source.path: source for source in found.sources}.values(), key=lambda source: source.path)
+                found.sources.append(Source(path, entry.path, None, stamp, reader))
+            else:
+                found.sources += _list_archive(path, Path(entry.path), encoding, found.other_files)
+        except READ_ERRORS as error:
+            found.unreadable.append(Skipped(path, cause_of(error)))
+    found.sources = sorted(_with_distinct_paths(found.sources), key=lambda source: source.path)
     return found
 
 
-def _walk(root: Path, leave_out: Path, unreadable: list[Skipped]) -> Iterator[tuple[bytes, os.DirEntry[str]]]:
+def _with_distinct_paths(sources: list[Source]) -> list[Source]:
+    paths = made_distinct([source.path for source in sources])
+    return [source._replace(path=path) for source, path in zip(sources, paths, strict=True)]
+
+
+def _walk(root: Path, leave_out: Path, found: Collection) -> Iterator[tuple[bytes, os.DirEntry[str]]]:
     """Each folder is entered once, and links last, so that loops end and a file keeps its real path."""
     entered = {os.path.realpath(leave_out)} - {os.path.realpath(root)}
     folders: list[tuple[bytes, str]] = [(b"", str(root))]
@@ -101,14 +139,18 @@ def _walk(root: Path, leave_out: Path, unreadable: list[Skipped]) -> Iterator[tu
             with os.scandir(folder) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
         except OSError as error:
-            unreadable.append(Skipped(path_text(prefix) or ".", cause_of(error)))
+            found.unreadable.append(Skipped(path_text(prefix) or ".", cause_of(error)))
             continue
+        if all(CLUTTER.fullmatch(entry.name) for entry in entries):
+            found.hollow.append(Skipped(path_text(prefix), "an empty folder"))
         for entry in entries:
             raw_path = prefix + os.fsencode(entry.name)
             if entry.is_symlink():
                 if os.path.isdir(entry.path):  # noqa: PTH112 (unlike the others, it never raises)
                     links.append((raw_path + b"/", entry.path))
                     continue
+                if not os.path.exists(entry.path):  # noqa: PTH110
+                    found.hollow.append(Skipped(path_text(raw_path), "a link to nothing"))
             elif entry.is_dir():
                 folders.append((raw_path + b"/", entry.path))
                 continue
@@ -123,27 +165,26 @@ def _extension(name: str) -> str:
     return path_text(os.fsencode(dot + ending.lower())) if dot else "(none)"
 
 
-def _list_archive(raw_path: bytes, file: str, size_bytes: int, found: Collection) -> None:
+def _list_archive(path: str, file: Path, encoding: str | None, other_files: Counter[str]) -> list[Source]:
     with zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
     if len(entries) > MAX_ARCHIVE_ENTRIES:
         raise UnusableFile(f"an archive of more than {MAX_ARCHIVE_ENTRIES:,} files")
     sources, unpacked_bytes = [], 0
     for position, entry in enumerate(entries):
-        # Without the flag a name is in the packer's own encoding, and Python has read it as code page 437.
-        name = entry.filename.replace("\\", "/") if entry.flag_bits & _UTF8_NAME_FLAG else entry.filename
-        raw_name = name.encode("utf-8" if entry.flag_bits & _UTF8_NAME_FLAG else "cp437")
-        extension = _extension(path_text(raw_name.rpartition(b"/")[2]))
-        if extension in MIDI_EXTENSIONS:
+        name = path_text(entry_name(entry, encoding))
+        extension = _extension(name.rpartition("/")[2])
+        if reader := reader_for_extension(extension):
             # A name such as ../song.mid must not become a path that leads out of the collection.
-            steps = [step for step in raw_name.split(b"/") if step not in (b"", b".", b"..")]
-            sources.append(Source(b"/".join([raw_path, *steps]), file, position, f"{entry.file_size:x}.{entry.CRC:x}"))
-            unpacked_bytes += min(entry.file_size, MAX_FILE_BYTES)
-        elif not entry.is_dir():
-            found.other_files[extension] += 1
-    if unpacked_bytes > max(MAX_ARCHIVE_EXPANSION * size_bytes, _ANY_ARCHIVE_MAY_UNPACK_BYTES):
+            steps = [step for step in name.split("/") if step not in ("", ".", "..")]
+            stamp = f"{entry.file_size:x}.{entry.CRC:x}"
+            sources.append(Source("/".join([path, *steps]), str(file), position, stamp, reader))
+            unpacked_bytes += min(entry.file_size, reader.max_file_bytes)
+        elif not name.endswith("/"):
+            other_files[extension] += 1
+    if unpacked_bytes > max(MAX_ARCHIVE_EXPANSION * file.stat().st_size, _ANY_ARCHIVE_MAY_UNPACK_BYTES):
         raise UnusableFile(f"an archive that unpacks to more than {MAX_ARCHIVE_EXPANSION} times its size")
-    found.sources += sources
+    return sources
 
 
 class SourceReader(ExitStack):
@@ -153,12 +194,15 @@ class SourceReader(ExitStack):
 
     def read(self, source: Source) -> bytes:
         """The file's bytes, or just enough of them to show that it is too large."""
+        most_bytes = source.reader.max_file_bytes
         if source.entry is None:
             with open(source.file, "rb") as stream:  # noqa: PTH123
-                return stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES) + 1)
+                return stream.read(min(os.fstat(stream.fileno()).st_size, most_bytes) + 1)
         if self._archive is None or self._archive.fp is None or self._archive.filename != source.file:
             self.close()
             self._archive = self.enter_context(zipfile.ZipFile(source.file))
+        if source.entry >= len(self._archive.infolist()):
+            raise UnusableFile("its archive changed while it was being read")
         entry = self._archive.infolist()[source.entry]
         if entry.flag_bits & _ENCRYPTED_FLAG:
             raise UnusableFile("protected by a password")
@@ -166,32 +210,28 @@ class SourceReader(ExitStack):
             # Python unpacks the other methods without a bound on memory, or not at all.
             raise UnusableFile("packed by a method other than deflate: unpack the archive")
         with self._archive.open(entry) as packed:
-            return packed.read(MAX_FILE_BYTES + 1)
+            return packed.read(most_bytes + 1)
 
 
-def read_named_file(file: Path) -> bytes:
-    """The bytes of one file, which may be named as `pack.zip/song.kar`."""
+def read_named_file(file: Path, encoding: str | None = None) -> bytes:
+    """The bytes of one MIDI file, which may be named as `pack.zip/song.kar`."""
     archive = next((parent for parent in file.parents if parent.is_file()), None)
     if archive is None:
         with file.open("rb") as stream:
-            return stream.read(MAX_FILE_BYTES + 1)
-    found, wanted = Collection(), path_text(os.fsencode(file.relative_to(archive.parent).as_posix()))
+            return stream.read(MIDI.max_file_bytes + 1)
+    wanted = "/" + path_text(os.fsencode(file.relative_to(archive).as_posix()))
     try:
-        _list_archive(os.fsencode(archive.name), str(archive), archive.stat().st_size, found)
         with SourceReader() as reader:
-            for source in found.sources:
+            for source in _with_distinct_paths(_list_archive("", archive, encoding, Counter())):
                 if source.path == wanted:
                     return reader.read(source)
-    except Exception as error:
+    except READ_ERRORS as error:
         raise UnusableFile(cause_of(error)) from error
     raise UnusableFile("the archive has no such MIDI file")
 
 
 def cause_of(error: Exception) -> str:
-    if isinstance(error, HumdexError):
-        return str(error)
+    """One of `READ_ERRORS` in words."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
-    if isinstance(error, zipfile.BadZipFile):
-        return f"a damaged archive: {error}"
-    return f"could not be read ({type(error).__name__}: {error})"
+    return str(error) if isinstance(error, UnusableFile) else f"a damaged archive: {error}"

@@ -12,6 +12,7 @@ from humdex.indexer.errors import IndexerError
 
 MAX_TABLE_BYTES = 256 << 20
 _DELIMITERS = "\t,;"
+_FILE_NAME = re.compile(r"\.[a-z]\w{1,7}(?:[#~]\S+)?\W*$", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -25,9 +26,12 @@ def read_table(
     file: Path, required: Collection[str], *, aliases: Mapping[str, str] | None = None, encoding: str | None = None
 ) -> list[Row]:
     """The rows under the header, with tabs, commas or semicolons between cells. Raises `IndexerError`."""
-    if file.stat().st_size > MAX_TABLE_BYTES:
-        raise IndexerError(f"{file} is larger than {MAX_TABLE_BYTES >> 20} MiB.")
-    data = file.read_bytes()
+    try:
+        if file.stat().st_size > MAX_TABLE_BYTES:
+            raise IndexerError(f"{file} is larger than {MAX_TABLE_BYTES >> 20} MiB.")
+        data = file.read_bytes()
+    except OSError as error:
+        raise IndexerError(f"Cannot read {file}: {error.strerror}.") from None
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise IndexerError(f"{file} is a spreadsheet workbook. Save it as CSV.")
     text = decode_text(data, encoding).replace("\0", "").rstrip("\x1a")
@@ -47,11 +51,13 @@ def read_table(
                 for cell in next(csv.reader([line[:9999]], delimiter=delimiter, skipinitialspace=True))
             ]
             if set(required) <= set(header):
-                return _rows(file, header, lines[header_line:], header_line, delimiter)
+                return _rows(file, header, lines[header_line:], header_line, delimiter, required)
     raise IndexerError(f"{file} needs a first line that names its columns, among them: {', '.join(required)}.")
 
 
-def _rows(file: Path, header: list[str], lines: list[str], header_line: int, delimiter: str) -> list[Row]:
+def _rows(
+    file: Path, header: list[str], lines: list[str], header_line: int, delimiter: str, required: Collection[str]
+) -> list[Row]:
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise IndexerError(f"{file} has two columns for {repeated[0]!r}.")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -59,6 +65,12 @@ def _rows(file: Path, header: list[str], lines: list[str], header_line: int, del
     try:
         for raw_cells in reader:
             cells = [cell.strip() for cell in raw_cells]
+            spanned = lines[line - header_line - 1 : reader.line_num]
+            if len(spanned) > 1 and any(_are_rows(spanned, delimiter, header.index(name)) for name in required):
+                raise IndexerError(
+                    f"{file}, line {line}: a cell's quotes do not pair up, so it runs on to line "
+                    f"{header_line + reader.line_num}. Close the quote, or remove it."
+                )
             if any(cells[len(header) :]):
                 raise IndexerError(
                     f"{file}, line {line}: more cells than the header. Quote any cell that holds {delimiter!r}."
@@ -71,3 +83,9 @@ def _rows(file: Path, header: list[str], lines: list[str], header_line: int, del
             f"{file}, line {line}: a cell's quotes do not pair up, or it is too long ({error})."
         ) from None
     return rows
+
+
+def _are_rows(lines: list[str], delimiter: str, column: int) -> bool:
+    """A quoted cell may hold line breaks. But lines that each name a file are rows that a stray quote has joined."""
+    cells = [cell for line in lines for cell in line.split(delimiter)[column : column + 1]]
+    return sum(bool(_FILE_NAME.search(cell[-100:])) for cell in cells) > 1

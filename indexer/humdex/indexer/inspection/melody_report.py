@@ -52,7 +52,7 @@ def report_on(file: Path, *, part: str = "", encoding: str = "auto") -> MelodyRe
     """Raises `UnusableFile` for a file that has no pitched notes, or no such part."""
     codec = checked_encoding(encoding)
     try:
-        midi = read_midi(read_named_file(file))
+        midi = read_midi(read_named_file(file, codec))
         candidates = choose(midi, part)
     except UnusableFile as error:
         raise UnusableFile(f"{file}: {error}.") from None

@@ -13,7 +13,7 @@ from humdex.music.arrays import Longs
 
 @dataclass(frozen=True)
 class Song:
-    """One distinct file. Paths are relative to the collection, with "/" between names."""
+    """Paths are relative to the collection, with "/" between names."""
 
     path: str
     title: str
@@ -21,6 +21,10 @@ class Song:
     link: str = ""
     id: str = ""
     other_paths: tuple[str, ...] = ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, *self.other_paths)
 
 
 @dataclass(frozen=True, eq=False)

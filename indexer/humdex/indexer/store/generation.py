@@ -2,10 +2,12 @@
 
 import gzip
 import hashlib
+import io
 import json
 import os
 import re
 import secrets
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -26,7 +28,10 @@ _LOCK_NAME = "humdex-index.lock"
 _GENERATION_FILE = re.compile(r"humdex-([0-9a-f]{16})\.[\w.-]+\.(?:npy|faiss|json|gz)")
 
 # What systems put in a folder that its owner thinks of as empty.
-_CLUTTER = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini")
+CLUTTER = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini")
+
+_MOST_NPY_HEADER_BYTES = 4096
+_RENAME_PATIENCE_SECONDS = 10.0
 
 Result = TypeVar("Result")
 
@@ -40,7 +45,6 @@ class Generation:
     files: dict[str, str] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
-    _intact: set[str] = field(default_factory=set)
 
     @classmethod
     def current(cls, folder: Path) -> "Generation":
@@ -74,8 +78,8 @@ class Generation:
 
     def check(self) -> None:
         for file in self.files:
-            with self._checked(file):
-                pass
+            with self._opened(file) as stream:
+                self._verify(file, _checksum(stream))
 
     def path(self, file: str) -> Path:
         return self.folder / f"humdex-{self.name}.{file}"
@@ -84,20 +88,21 @@ class Generation:
         return sum(self.path(file).stat().st_size for file in self.files)
 
     def read_json(self, file: str) -> Any:
-        with self._checked(file) as stream:
-            return json.loads(gzip.decompress(stream.read()))
+        return json.loads(gzip.decompress(self._read(file).data))
 
-    def map_array(self, file: str) -> NDArray[Any]:
-        with self._checked(file):
-            return np.asarray(np.load(self.path(file), mmap_mode="r", allow_pickle=False))
+    def read_array(self, file: str) -> NDArray[Any]:
+        # np.load would make a second copy of the bytes that were checked.
+        data = self._read(file)
+        header = io.BytesIO(data[:_MOST_NPY_HEADER_BYTES].data)
+        np.lib.format.read_magic(header)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(header)
+        return data[header.tell() :].view(dtype).reshape(shape)
 
-    def map_vectors(self, file: str) -> faiss.Index:
-        # NumPy maps the file because FAISS cannot open every path on Windows.
-        with self._checked(file) as stream:
-            mapped = np.memmap(stream, np.uint8, mode="r")
-        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(mapped), mapped.size)  # type: ignore[attr-defined]
+    def read_vectors(self, file: str) -> faiss.Index:
+        data = self._read(file)
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(data), data.size)  # type: ignore[attr-defined]
         vectors: Any = faiss.read_index(reader)
-        vectors.referenced_objects = [mapped]
+        vectors.referenced_objects = [data]
         return vectors  # type: ignore[no-any-return]
 
     def write_json(self, file: str, value: object) -> None:
@@ -122,7 +127,7 @@ class Generation:
         self._write("manifest.json", lambda stream: stream.write(text.encode()))
         del self.files["manifest.json"]
         _flush_names(self.folder)
-        self.path("manifest.json").replace(self.folder / MANIFEST_NAME)
+        _rename_over(self.path("manifest.json"), self.folder / MANIFEST_NAME)
         _flush_names(self.folder)
 
     def _write(self, file: str, write: Callable[[BinaryIO], object]) -> None:
@@ -132,20 +137,27 @@ class Generation:
             os.fsync(stream.fileno())
         with self.path(file).open("rb") as written:
             self.files[file] = _checksum(written)
-        self._intact.add(file)
+
+    def _read(self, file: str) -> NDArray[np.uint8]:
+        """FAISS and the kernels trust what they are given, so they get a private copy, and it is what is checked."""
+        with self._opened(file) as stream:
+            data = np.empty(os.fstat(stream.fileno()).st_size, np.uint8)
+            stream.readinto(data.data)
+        data.flags.writeable = False
+        self._verify(file, xxhash.xxh3_64_hexdigest(data.data))
+        return data
+
+    def _verify(self, file: str, checksum: str) -> None:
+        if checksum != self.files[file]:
+            raise _damaged(self.folder, f"{self.path(file).name} is cut short or altered")
 
     @contextmanager
-    def _checked(self, file: str) -> Iterator[BinaryIO]:
-        """FAISS and the kernels trust what they are given, so nothing is used before its checksum matches."""
+    def _opened(self, file: str) -> Iterator[io.BufferedReader]:
         path = self.path(file)
         if file not in self.files:
             raise _damaged(self.folder, f"{MANIFEST_NAME} does not list {file}")
         try:
             with path.open("rb") as stream:
-                if file not in self._intact and _checksum(stream) != self.files[file]:
-                    raise _damaged(self.folder, f"{path.name} is cut short or altered")
-                self._intact.add(file)
-                stream.seek(0)
                 yield stream
         except FileNotFoundError:
             raise _damaged(self.folder, f"{path.name} is missing") from None
@@ -174,7 +186,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
 
 
 def _refuse_if_in_other_use(folder: Path) -> None:
-    names = sorted(path.name for path in folder.iterdir() if not _CLUTTER.fullmatch(path.name))
+    names = sorted(path.name for path in folder.iterdir() if not CLUTTER.fullmatch(path.name))
     if names and not any(name == _LOCK_NAME or _GENERATION_FILE.fullmatch(name) for name in names):
         with suppress(DamagedIndex):
             if MANIFEST_NAME in names and Generation.current(folder):
@@ -193,9 +205,22 @@ def _remove_unused(folder: Path) -> None:
     for path in folder.iterdir():
         match = _GENERATION_FILE.fullmatch(path.name)
         if match and match[1] != current:
-            # Windows keeps a file that a server has mapped. A later run removes it.
+            # Windows keeps a file that a server is reading. A later run removes it.
             with suppress(OSError):
                 path.unlink()
+
+
+def _rename_over(new: Path, old: Path) -> None:
+    """Windows refuses while anyone has `old` open, as a server does for a moment each time that it looks."""
+    deadline = time.monotonic() + _RENAME_PATIENCE_SECONDS
+    while True:
+        try:
+            new.replace(old)
+            return
+        except PermissionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
 
 
 def _flush_names(folder: Path) -> None:

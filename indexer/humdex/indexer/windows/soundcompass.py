@@ -3,6 +3,7 @@
 Songs and queries both go through `vectorise`.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,7 @@ REVISION = "1"
 BASE_TONES = ("most-common", "mean")
 _MOST_CELLS = 256
 _MIDI_PITCHES = 128
+_ROUNDING_BEATS = 1e-3  # a smaller difference comes from storing beats in single precision
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def build_windows(melodies: MelodyTable, parameters: CompassParameters) -> Windo
 
     # Only windows in which a note begins, so that the work follows the notes and not the length of the rests.
     with_onset = _without_repeats((onsets / slide).astype(np.int64))
-    starts = _without_repeats(np.sort(with_onset[:, None] - np.arange(-(-parameters.window_beats // slide)), axis=None))
+    slides_in_window = math.ceil(parameters.window_beats / slide)
+    starts = _without_repeats(np.sort(with_onset[:, None] - np.arange(slides_in_window), axis=None))
     starts = starts[starts >= 0]
     melody = np.searchsorted(first_slide, starts, side="right") - 1
     own_start = (starts - first_slide[melody]) * slide
@@ -116,6 +119,7 @@ def _without_repeats(ascending: Longs) -> Longs:
 def _first_in_each_song(vectors: Floats, song: Ints) -> Longs:
     """The rows that repeat no earlier row of their song, judged by a random projection in double precision."""
     weights = np.random.default_rng(0).random(vectors.shape[1])
+    # A complex number is a pair that np.unique sorts quickly: (projection, song).
     fingerprints = np.einsum("wc,c->w", vectors, weights) + 1j * song
     return np.sort(np.unique(fingerprints, return_index=True)[1])
 
@@ -134,7 +138,8 @@ def _fill_cells(
 ) -> None:
     """Give each cell the pitch that sounds longest in it, and each window its most common cell.
 
-    A silent cell keeps the pitch before it, and ties go to the lower pitch. `sums` is scratch space, all zero.
+    A silent cell keeps the pitch before it, and ties go to the lower pitch. `cells` is (windows, cells), and
+    `sums` is scratch space (2, pitches), all zero.
     """
     sounding, count = sums[0], sums[1]
     for window in range(len(start_beats)):
@@ -148,9 +153,11 @@ def _fill_cells(
             while after < len(pitches) and onset_beats[after] < end:
                 heard = pitches[after]
                 overlap = min(end, end_beats[after]) - max(start, onset_beats[after])
-                if overlap > 1e-3:  # less is rounding in the stored beats
+                if overlap > _ROUNDING_BEATS:
                     sounding[heard] += overlap
-                    if sounding[heard] > longest + 1e-3 or (sounding[heard] > longest - 1e-3 and heard < pitch):
+                    is_longer = sounding[heard] > longest + _ROUNDING_BEATS
+                    is_as_long = sounding[heard] > longest - _ROUNDING_BEATS
+                    if is_longer or (is_as_long and heard < pitch):
                         pitch = heard
                     longest = max(longest, sounding[heard])
                 after += 1

@@ -1,0 +1,179 @@
+"""The songs that a collection holds now: those read afresh, those unchanged, and those kept while out of reach."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from humdex.formats.titles import best_title
+from humdex.indexer.collection.song_list import Listing, read_song_list
+from humdex.indexer.collection.sources import Collection, Skipped, path_bytes
+from humdex.indexer.earlier_index import EarlierIndex
+from humdex.indexer.ledger import FileRecord, Ledger, SongRecord, song_path
+from humdex.indexer.reading import Job, read_all
+from humdex.indexer.store.catalogue import Song
+from humdex.music.melody import Melody, MelodyTable
+
+# Called with the name of a stage, the steps done and the steps in all.
+OnProgress = Callable[[str, int, int], object]
+
+
+class _Copy(NamedTuple):
+    """A song as one file holds it."""
+
+    file_path: str
+    song: SongRecord
+    key: str
+    row: Listing | None
+
+    @property
+    def path(self) -> str:
+        return song_path(self.file_path, self.song)
+
+
+@dataclass
+class Update:
+    """`gather` fills it in. `faults` names the files on which humdex itself failed, and how."""
+
+    earlier: EarlierIndex
+    encoding: str | None
+    ledger: Ledger
+    songs: list[Song] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    files_read: int = 0
+    _melodies: dict[str, Sequence[Melody]] = field(default_factory=dict)  # by key
+    _out_of_reach: dict[str, Skipped] = field(default_factory=dict)  # for each earlier file, what is in the way
+
+    def gather(self, collection: Collection, on_progress: OnProgress) -> None:
+        obstacles = {
+            path.rstrip("/"): Skipped(path, cause) for path, cause in collection.unreadable + collection.hollow
+        }
+        present = {source.path for source in collection.sources}
+        for path, file in self.earlier.ledger.files.items():
+            obstacle = next((obstacles[place] for place in _places_of(path) if place in obstacles), None)
+            if obstacle and file.usable and path not in present:
+                self._out_of_reach[path] = obstacle
+        if collection.song_list:
+            paths = present | self._out_of_reach.keys()
+            self.ledger.listings, self.warnings = read_song_list(collection.song_list, paths, self.encoding)
+        self._read(collection, on_progress)
+        self._keep_what_is_out_of_reach()
+        self._list_songs()
+        self.skipped = sorted(self.skipped + collection.unreadable)
+
+    def take_melodies(self) -> MelodyTable:
+        """Call it once: it frees the melodies that it joins, to leave room for cutting windows."""
+        earlier, keys = self.earlier, self.ledger.keys
+        table = MelodyTable.of_songs(
+            [self._melodies.get(k) or earlier.melodies_of(earlier.song_by_key[k]) for k in keys]
+        )
+        self._melodies, earlier.melodies = {}, None
+        return table
+
+    def _read(self, collection: Collection, on_progress: OnProgress) -> None:
+        jobs = []
+        for source in collection.sources:
+            job = Job(source, self.ledger.listings.get(source.path, Listing()).part)
+            if file := self.earlier.record_for(job, self.encoding):
+                self.ledger.files[source.path] = file
+            else:
+                jobs.append(job)
+        for contents, (source, part) in zip(read_all(jobs, self.encoding), jobs, strict=True):
+            songs = tuple(SongRecord(s.label, s.title, s.problem, bool(s.melodies)) for s in contents.songs)
+            file = FileRecord(source.stamp, part, source.reader.revision, contents.digest, contents.is_whole, songs)
+            before = self.earlier.ledger.files.get(source.path)
+            if contents.fault:
+                self.faults.append(f"{source.path}: {contents.fault}")
+            if before and before.usable and _is_spoilt(before, file):
+                cause = "cut short" if file.usable else songs[0].problem if songs else ""
+                self._out_of_reach[source.path] = Skipped(source.path, cause)
+                self.skipped += [Skipped(source.path, cause)] if cause else []
+            elif songs:
+                self.ledger.files[source.path] = file
+                for song, found in zip(songs, contents.songs, strict=True):
+                    self._melodies[file.key(song)] = found.melodies
+            self.files_read += 1
+            on_progress("Reading files", self.files_read, len(jobs))
+
+    def _keep_what_is_out_of_reach(self) -> None:
+        before = self.earlier.ledger
+        arrived = {file.digest for path, file in self.ledger.files.items() if path not in before.files}
+        kept: Counter[Skipped] = Counter()
+        for path, obstacle in self._out_of_reach.items():
+            file = before.files[path]
+            if file.digest in arrived and path != obstacle.path:
+                continue  # it has moved out of its folder
+            self.ledger.files[path] = file._replace(stamp="")  # so it is read as soon as it is back
+            for song in file.songs:
+                if song.usable:
+                    own_path = song_path(path, song)
+                    melodies = self.earlier.melodies_of(self.earlier.song_by_path[own_path])
+                    self._melodies[file.key(song)] = self._melodies.get(file.key(song)) or melodies
+                    if own_path in before.listings:
+                        self.ledger.listings.setdefault(own_path, before.listings[own_path])
+                    kept[obstacle] += 1
+        self.warnings += [
+            f"{path}: {cause}. Kept {count:,} song{'s' * (count > 1)} from it in the index. "
+            "If it is gone for good, delete it and index again."
+            for (path, cause), count in kept.items()
+            if cause
+        ]
+
+    def _list_songs(self) -> None:
+        """Identical files give one song, or one for each distinct row that they have in songs.csv."""
+        self.ledger.files = dict(sorted(self.ledger.files.items()))
+        identical: dict[tuple[str, str], list[_Copy]] = {}
+        for file_path, file in self.ledger.files.items():
+            for song in file.songs:
+                copy = _Copy(file_path, song, file.key(song), _row_of(self.ledger.listings, file_path, song))
+                if song.usable:
+                    identical.setdefault((file.digest, song.label), []).append(copy)
+                    self.warnings += [f"{copy.path}: {song.problem}."] if song.problem else []
+                else:
+                    self.skipped.append(Skipped(copy.path, song.problem))
+        groups = [group for copies in identical.values() for group in _split_by_row(copies)]
+        for first, *others in sorted(groups, key=lambda group: group[0].path):
+            listed = next((copy for copy in (first, *others) if copy.row), first)
+            row = listed.row or Listing()
+            title = row.title or _default_title(first.file_path, listed.song, self.encoding)
+            self.songs.append(Song(first.path, title, row.artist, row.link, row.id, tuple(c.path for c in others)))
+            self.ledger.keys.append(listed.key)
+        known = {*self.ledger.files, *(path for path, _, _ in self.ledger.songs())}
+        self.warnings += [f'songs.csv: "{path}" matches no song.' for path in self.ledger.listings if path not in known]
+
+
+def _split_by_row(copies: list[_Copy]) -> Iterable[list[_Copy]]:
+    """Copies with no row go with the first that has one."""
+    first_row = next((copy.row for copy in copies if copy.row), None)
+    groups: dict[Listing | None, list[_Copy]] = {}
+    for copy in copies:
+        groups.setdefault(copy.row or first_row, []).append(copy)
+    return groups.values()
+
+
+def _places_of(path: str) -> Iterator[str]:
+    """The file itself, and each archive and folder that it lies in."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def _is_spoilt(before: FileRecord, now: FileRecord) -> bool:
+    """Whether the file cannot be read, or has changed into what a copy leaves when it stops halfway."""
+    return now.digest != before.digest and not now.is_whole and (before.is_whole or not now.usable)
+
+
+def _row_of(listings: dict[str, Listing], file_path: str, song: SongRecord) -> Listing | None:
+    """The row of a file of several songs gives each its artist and link, unless the song has a row of its own."""
+    row = listings.get(song_path(file_path, song))
+    if row is None and file_path in listings:
+        row = listings[file_path]._replace(title="", id="")
+    return row if row and any(row) else None
+
+
+def _default_title(file_path: str, song: SongRecord, encoding: str | None) -> str:
+    if song.label:  # the file's name is that of the whole book
+        return song.title or f"{best_title('', path_bytes(file_path), encoding)} {song.label}"
+    return best_title(song.title, path_bytes(file_path), encoding)

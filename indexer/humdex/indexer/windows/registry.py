@@ -1,0 +1,22 @@
+"""The methods that keep windows in the index."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from humdex.indexer.windows import soundcompass
+from humdex.indexer.windows.align import cutting
+from humdex.indexer.windows.window_set import WindowSet
+from humdex.music.melody import MelodyTable
+
+
+class WindowBuilder(NamedTuple):
+    """Stored windows of another revision are cut again."""
+
+    revision: str
+    build: Callable[[MelodyTable, soundcompass.CompassParameters], WindowSet]
+
+
+WINDOW_BUILDERS = {
+    "align": WindowBuilder(cutting.REVISION, lambda melodies, _: cutting.build_windows(melodies)),
+    "soundcompass": WindowBuilder(soundcompass.REVISION, soundcompass.build_windows),
+}
