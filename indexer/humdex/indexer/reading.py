@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
-import loky  # type: ignore[import-untyped, unused-ignore]
+import loky
 import xxhash
 
 from humdex.formats.errors import UnusableFile

@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import loky  # type: ignore[import-untyped, unused-ignore]
+import loky
 
 CORES: int = loky.cpu_count()
 

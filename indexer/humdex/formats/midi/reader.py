@@ -41,6 +41,6 @@ MIDI = Reader(
     read=_read,
     max_file_bytes=MAX_FILE_BYTES,
     typical_cpu_seconds=0.002,
-    process_memory_bytes=400 << 20,
+    process_memory_bytes=500 << 20,  # measured with 500,000 notes and as many lyrics
     revision="3aad51cb477a108b",
 )
