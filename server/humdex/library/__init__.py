@@ -5,7 +5,7 @@ Takes and gives what `humdex.client.Client` does. May import that, `humdex.api` 
 
 from humdex.client import ClientError, SearchError
 from humdex.indexer.build import build_index
-from humdex.indexer.errors import IndexerError
+from humdex.indexer.errors import IndexerError, LargeRemoval
 from humdex.library.library import Library
 
-__all__ = ["ClientError", "IndexerError", "Library", "SearchError", "build_index"]
+__all__ = ["ClientError", "IndexerError", "LargeRemoval", "Library", "SearchError", "build_index"]
