@@ -1,5 +1,7 @@
 import gc
 import shutil
+import subprocess
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +15,7 @@ from humdex.indexer.store.generation import MANIFEST_NAME
 from humdex.server import reloading
 from humdex.server.serving import private_server
 from humdex.v1 import search_pb2 as pb
-from tests.server.calls import TWINKLE, OpenStream, connect, eventually, pcm_bytes, refused
+from tests.server.calls import TWINKLE, OpenStream, connect, eventually, pcm_bytes, refused, serve_command
 
 TYPED = pb.SearchRequest(notes_text=TWINKLE)
 
@@ -86,3 +88,36 @@ def test_the_old_index_answers_until_a_broken_new_one_is_whole(index_of, tmp_pat
         shutil.copytree(newer, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(MANIFEST_NAME))
         eventually(lambda: not stale())
         assert stub.Search(TYPED).matches[0].song.path == "twinkle-twinkle.mid"
+
+
+def test_a_busy_server_answers_correctly_while_a_backup_is_copied_over_its_index(
+    index_of, tmp_path, humdex_program, require
+):
+    older = shutil.copytree(index_of("twinkle-twinkle", "greensleeves"), tmp_path / "older")
+    folder = index_of("ode-to-joy")
+    same = shutil.copytree(folder, tmp_path / "same")
+    answers, done = [], threading.Event()
+
+    def search_until_done(stub):
+        while not done.is_set():
+            answers.append(stub.Search(TYPED, timeout=30))
+
+    with (
+        serve_command(humdex_program, folder, "--log-level", "error") as (_, address),
+        connect(address) as stub,
+        ThreadPoolExecutor() as pool,
+    ):
+        before = stub.Search(TYPED)
+        callers = [pool.submit(search_until_done, stub) for _ in range(3)]
+        try:
+            for backup in [same] * 40 + [older]:
+                subprocess.run([require("cp"), "-r", f"{backup}/.", folder], check=True)
+            eventually(lambda: stub.Search(TYPED).index_generation == current_generation(older))
+        finally:
+            done.set()
+        for caller in callers:
+            caller.result()
+        after = stub.Search(TYPED)
+    assert before.matches[0].song.path == after.matches[0].song.path == "twinkle-twinkle.mid"
+    assert answers
+    assert all(answer in (before, after) for answer in answers)
