@@ -83,11 +83,10 @@ def build_index(
         generation = earlier.generation
         if not generation or not earlier.holds(update.songs, update.ledger, skipped, parameters, encoding):
             generation = Generation(index_dir)
-            index.store_songs(generation, Catalogue.of(update.songs), update.take_melodies(), parameters)
+            _store_music(generation, update, parameters, on_progress)
             generation.write_json("sources.json.gz", update.ledger.to_json())
             generation.write_json("skipped.json.gz", skipped)
             generation.facts.update(encoding=encoding, files=sum(len(song.paths) for song in update.songs))
-            _cut_windows(generation, parameters, on_progress)
             generation.make_current()
         if update.faults:
             raise _own_fault(update.faults, "Their earlier songs are kept, and the other files are indexed.")
@@ -102,13 +101,18 @@ def build_index(
         )
 
 
-def _cut_windows(generation: Generation, parameters: CompassParameters, on_progress: OnProgress) -> None:
-    """Windows are always cut afresh, so an index that has been updated is the same as one built at once."""
-    # Stored melodies have the types that the kernels meet when serving, so each kernel is compiled only once.
-    melodies = index.stored_melodies(generation)
+def _store_music(
+    generation: Generation, update: Update, parameters: CompassParameters, on_progress: OnProgress
+) -> None:
+    melodies, earlier_numbers = update.take_melodies()
+    index.store_songs(generation, Catalogue.of(update.songs), melodies, parameters)
+    # Read-only arrays are the type that the kernels meet when serving, so each kernel is compiled only once.
+    for array in (*vars(melodies.notes).values(), melodies.first_note, melodies.song):
+        array.flags.writeable = False
     for done, (name, builder) in enumerate(WINDOW_BUILDERS.items()):
         on_progress("Cutting windows", done, len(WINDOW_BUILDERS))
-        index.store_windows(generation, name, builder.build(melodies, parameters))
+        earlier = update.earlier.windows_to_copy(name, earlier_numbers, parameters)
+        index.store_windows(generation, name, builder.build(melodies, parameters, earlier))
 
 
 def _own_fault(faults: Sequence[str], outcome: str) -> IndexerError:

@@ -15,6 +15,8 @@ from humdex.indexer.store.catalogue import Song
 from humdex.indexer.store.generation import MANIFEST_NAME, Generation
 from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.indexer.windows.soundcompass import CompassParameters
+from humdex.indexer.windows.window_set import EarlierWindows
+from humdex.music.arrays import Ints
 from humdex.music.melody import Melody, MelodyTable
 
 
@@ -66,10 +68,23 @@ class EarlierIndex:
             return None
         return file if all(file.key(song) in self.song_by_key for song in file.songs if song.usable) else None
 
-    def melodies_of(self, song: int) -> Sequence[Melody]:
-        assert self.melodies is not None
+    def has_song(self, key: str, melodies: Sequence[Melody]) -> bool:
+        """Whether a file that was read again, perhaps under a new name, gave the melodies that are stored."""
+        if self.melodies is None or key not in self.song_by_key:
+            return False
+        song = self.song_by_key[key]
         first, end = self.melodies.song.searchsorted(np.array([song, song + 1], np.int32))
-        return [self.melodies[number] for number in range(first, end)]
+        stored = [self.melodies[number] for number in range(first, end)]
+        return len(stored) == len(melodies) and all(map(Melody.is_same_as, stored, melodies))
+
+    def windows_to_copy(self, name: str, numbers: Ints, parameters: CompassParameters) -> EarlierWindows | None:
+        """`numbers` has each new melody's number in this index, or -1."""
+        is_cut_alike = name != "soundcompass" or parameters == self.compass_parameters
+        if self.generation is None or not is_cut_alike or numbers.max() < 0:
+            return None
+        windows = index.stored_windows(self.generation, name)
+        first_note = self.generation.read_array("melodies.first_note.npy")
+        return EarlierWindows(windows, first_note, numbers) if windows else None
 
     def holds(
         self, songs: list[Song], ledger: Ledger, skipped: object, parameters: CompassParameters, encoding: str | None

@@ -41,7 +41,7 @@ def open_index(folder: str | PathLike[str]) -> Index:
 def _open(generation: Generation) -> Index:
     melodies, parameters = stored_melodies(generation), stored_parameters(generation)
     windows = {
-        name: stored_windows(generation, name) or builder.build(melodies, parameters)
+        name: stored_windows(generation, name) or builder.build(melodies, parameters, None)
         for name, builder in WINDOW_BUILDERS.items()
     }
     return Index(generation.name, stored_songs(generation), melodies, windows, parameters)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from humdex.formats.titles import best_title
 from humdex.indexer.collection.song_list import Listing, read_song_list
 from humdex.indexer.collection.sources import Collection, Skipped, path_bytes
@@ -12,6 +14,7 @@ from humdex.indexer.earlier_index import EarlierIndex
 from humdex.indexer.ledger import FileRecord, Ledger, SongRecord, song_path
 from humdex.indexer.reading import Job, read_all
 from humdex.indexer.store.catalogue import Song
+from humdex.music.arrays import Ints
 from humdex.music.melody import Melody, MelodyTable
 
 # Called with the name of a stage, the steps done and the steps in all.
@@ -43,7 +46,8 @@ class Update:
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     files_read: int = 0
-    _melodies: dict[str, Sequence[Melody]] = field(default_factory=dict)  # by key
+    _melodies: dict[str, Sequence[Melody]] = field(default_factory=dict)  # by key, those that the earlier index lacks
+    _kept: dict[str, int] = field(default_factory=dict)  # by key, the earlier number of each song out of reach
     _out_of_reach: dict[str, Skipped] = field(default_factory=dict)  # for each earlier file, what is in the way
 
     def gather(self, collection: Collection, on_progress: OnProgress) -> None:
@@ -63,14 +67,20 @@ class Update:
         self._list_songs()
         self.skipped = sorted(self.skipped + collection.unreadable)
 
-    def take_melodies(self) -> MelodyTable:
-        """Call it once: it frees the melodies that it joins, to leave room for cutting windows."""
+    def take_melodies(self) -> tuple[MelodyTable, Ints]:
+        """The melodies, and each one's number in the earlier index, or -1.
+
+        Call it once: it frees the melodies that it joins, to leave room for cutting windows.
+        """
         earlier, keys = self.earlier, self.ledger.keys
-        table = MelodyTable.of_songs(
-            [self._melodies.get(k) or earlier.melodies_of(earlier.song_by_key[k]) for k in keys]
-        )
+        if earlier.melodies is None:
+            table = MelodyTable.of_songs([self._melodies[key] for key in keys])
+            numbers = np.full(len(table), -1, np.int32)
+        else:
+            songs = self._kept | earlier.song_by_key
+            table, numbers = earlier.melodies.rearranged([self._melodies.get(key) or songs[key] for key in keys])
         self._melodies, earlier.melodies = {}, None
-        return table
+        return table, numbers
 
     def _read(self, collection: Collection, on_progress: OnProgress) -> None:
         jobs = []
@@ -93,7 +103,8 @@ class Update:
             elif songs:
                 self.ledger.files[source.path] = file
                 for song, found in zip(songs, contents.songs, strict=True):
-                    self._melodies[file.key(song)] = found.melodies
+                    if not self.earlier.has_song(file.key(song), found.melodies):
+                        self._melodies[file.key(song)] = found.melodies
             self.files_read += 1
             on_progress("Reading files", self.files_read, len(jobs))
 
@@ -109,8 +120,7 @@ class Update:
             for song in file.songs:
                 if song.usable:
                     own_path = song_path(path, song)
-                    melodies = self.earlier.melodies_of(self.earlier.song_by_path[own_path])
-                    self._melodies[file.key(song)] = self._melodies.get(file.key(song)) or melodies
+                    self._kept.setdefault(file.key(song), self.earlier.song_by_path[own_path])
                     if own_path in before.listings:
                         self.ledger.listings.setdefault(own_path, before.listings[own_path])
                     kept[obstacle] += 1

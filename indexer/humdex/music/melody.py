@@ -22,6 +22,17 @@ class Melody:
     onset_beats: Floats
     duration_beats: Floats
 
+    @classmethod
+    def joined(cls, melodies: Sequence["Melody"]) -> "Melody":
+        """The arrays laid end to end, with no change to their times."""
+        columns = ([getattr(melody, column.name) for melody in melodies] for column in fields(cls))
+        return cls(*(np.concatenate(column, dtype=np.float32) for column in columns))
+
+    def is_same_as(self, other: "Melody") -> bool:
+        """Whether the two are equal once stored, in single precision."""
+        pairs = ((getattr(self, column.name), getattr(other, column.name)) for column in fields(self))
+        return all(np.array_equal(np.float32(own), np.float32(others)) for own, others in pairs)
+
     def __len__(self) -> int:
         return len(self.semitones)
 
@@ -31,7 +42,7 @@ class Melody:
 
 @dataclass(frozen=True)
 class MelodyTable:
-    """Melodies laid end to end, so that a kernel can read any of them from mapped memory.
+    """Melodies laid end to end, so that a kernel can read any of them.
 
     Melody `m` is notes `first_note[m]` up to `first_note[m + 1]`, and belongs to song `song[m]`.
     A song's melodies are adjacent, the likeliest to be its tune first, and `song` never decreases.
@@ -44,14 +55,42 @@ class MelodyTable:
     @classmethod
     def of_songs(cls, songs: Sequence[Sequence[Melody]]) -> "MelodyTable":
         melodies = [melody for song in songs for melody in song]
-        columns = (
-            np.concatenate([getattr(melody, column.name) for melody in melodies], dtype=np.float32)
-            for column in fields(Melody)
-        )
+        return cls._of(melodies, [len(melody) for melody in melodies], [len(song) for song in songs])
+
+    def rearranged(self, songs: Sequence[int | Sequence[Melody]]) -> tuple["MelodyTable", Ints]:
+        """A table of `songs`, each the number of one in this table or else its melodies.
+
+        Also gives each of its melodies' number in this table, or -1. Songs that stay adjacent are copied at one go.
+        """
+        first_melody = np.searchsorted(self.song, np.arange(self.count_songs() + 1)).tolist()
+        numbers: list[int] = []
+        melodies_in_song: list[int] = []
+        added: list[Melody] = []
+        for song in songs:
+            if isinstance(song, int):
+                numbers += range(first_melody[song], first_melody[song + 1])
+                melodies_in_song.append(first_melody[song + 1] - first_melody[song])
+            else:
+                numbers += [-1] * len(song)
+                melodies_in_song.append(len(song))
+                added += song
+        number = np.array(numbers, np.int32)
+        notes_in_melody = np.diff(self.first_note)[number]
+        notes_in_melody[number < 0] = [len(melody) for melody in added]
+        starts_run = np.append(True, (np.diff(number) != 1) | (number[:-1] < 0))
+        firsts, lasts, next_added = number[starts_run], number[np.roll(starts_run, -1)], iter(added)
+        runs = [
+            next(next_added) if first < 0 else self.notes[self.first_note[first] : self.first_note[last + 1]]
+            for first, last in zip(firsts, lasts, strict=True)
+        ]
+        return self._of(runs, notes_in_melody.tolist(), melodies_in_song), number
+
+    @classmethod
+    def _of(cls, runs: Sequence[Melody], notes_in_melody: list[int], melodies_in_song: list[int]) -> "MelodyTable":
         return cls(
-            notes=Melody(*columns),
-            first_note=np.cumsum([0, *map(len, melodies)], dtype=np.int32),
-            song=np.repeat(np.arange(len(songs), dtype=np.int32), [len(song) for song in songs]),
+            notes=Melody.joined(runs),
+            first_note=np.cumsum([0, *notes_in_melody], dtype=np.int32),
+            song=np.repeat(np.arange(len(melodies_in_song), dtype=np.int32), melodies_in_song),
         )
 
     def __len__(self) -> int:

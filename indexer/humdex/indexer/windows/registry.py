@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 from humdex.indexer.windows import soundcompass
 from humdex.indexer.windows.align import cutting
-from humdex.indexer.windows.window_set import WindowSet
+from humdex.indexer.windows.window_set import EarlierWindows, WindowSet
 from humdex.music.melody import MelodyTable
 
 
 class WindowBuilder(NamedTuple):
-    """Stored windows of another revision are cut again."""
+    """Stored windows of another revision are cut again. `build` is given None if there are no windows to copy."""
 
     revision: str
-    build: Callable[[MelodyTable, soundcompass.CompassParameters], WindowSet]
+    build: Callable[[MelodyTable, soundcompass.CompassParameters, EarlierWindows | None], WindowSet]
 
 
 WINDOW_BUILDERS = {
-    "align": WindowBuilder(cutting.REVISION, lambda melodies, _: cutting.build_windows(melodies)),
+    "align": WindowBuilder(cutting.REVISION, lambda melodies, _, earlier: cutting.build_windows(melodies, earlier)),
     "soundcompass": WindowBuilder(soundcompass.REVISION, soundcompass.build_windows),
 }

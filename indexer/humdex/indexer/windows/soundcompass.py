@@ -10,7 +10,7 @@ from typing import Literal
 import faiss
 import numpy as np
 
-from humdex.indexer.windows.window_set import WindowSet
+from humdex.indexer.windows.window_set import EarlierWindows, WindowSet
 from humdex.music.arrays import Doubles, Floats, Ints, Longs
 from humdex.music.jit import kernel
 from humdex.music.melody import MelodyTable
@@ -72,7 +72,9 @@ def vectorise(
     return cells, base_tones
 
 
-def build_windows(melodies: MelodyTable, parameters: CompassParameters) -> WindowSet:
+def build_windows(
+    melodies: MelodyTable, parameters: CompassParameters, earlier: EarlierWindows | None = None
+) -> WindowSet:
     """Every distinct window of every melody, on a grid that starts at the melody's first note.
 
     The arrays give each vector's `melody`, `start_beats` (on that melody's own count) and `base_tone`.

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from humdex.indexer.windows.align.phrasing import sung_line
 from humdex.indexer.windows.align.vectors import DIMENSIONS, SONG_NETWORK_PATH, Line, vectors_of
-from humdex.indexer.windows.window_set import WindowSet
+from humdex.indexer.windows.window_set import EarlierWindows, WindowSet
 from humdex.music.arrays import Doubles, Floats, Ints, Longs
 from humdex.music.cores import CORES
 from humdex.music.jit import kernel
@@ -94,7 +94,7 @@ def _centroids(sample: Floats, count: int) -> Floats:
     return np.asarray(kmeans.centroids)
 
 
-def build_windows(melodies: MelodyTable) -> WindowSet:
+def build_windows(melodies: MelodyTable, earlier: EarlierWindows | None = None) -> WindowSet:
     line = sung_line(melodies)
     ids = window_ids(line, melodies.first_note)
     lists = min(int(4 * np.sqrt(len(ids))), _MOST_LISTS) if len(ids) > _MOST_UNDIVIDED else 1
