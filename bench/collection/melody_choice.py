@@ -17,7 +17,9 @@ import numpy as np
 from humdex.formats.errors import UnusableFile
 from humdex.formats.midi.file import MidiFile, read_midi
 from humdex.formats.parts import hints as part_hints
-from humdex.formats.parts.melody_choice import Candidate, candidates_of, choose
+from humdex.formats.parts.candidates import Candidate, candidates_of
+from humdex.formats.parts.figures import SHORT, figures
+from humdex.formats.parts.melody_choice import choose
 from humdex.formats.parts.top_voice import top_voice
 from humdex.formats.parts.traits import Traits, traits_of
 from humdex.indexer.collection.sources import SourceReader, find_sources
@@ -27,6 +29,7 @@ from humdex.music.melody import Melody
 # A file's traits (parts, traits), and which of its parts are right.
 Example = tuple[Doubles, Bools]
 
+_INDEXED_SHARE = 0.8  # of the label's figures, since a passage that recurs is indexed once
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -107,11 +110,15 @@ def measure(labelled_dir: Path) -> None:
     results = []
     for midi, label in labelled(labelled_dir):
         chosen = [each.melody for each in choose(midi) if each.melody]
-        right = [doubles(melody, label) for melody in chosen]
-        results.append((right[0], any(right), len(chosen)))
+        indexed = np.concatenate([figures(melody.semitones, SHORT) for melody in chosen])
+        is_indexed = np.isin(figures(label.semitones, SHORT), indexed).mean() > _INDEXED_SHARE
+        results.append((doubles(chosen[0], label), is_indexed, len(chosen), sum(map(len, chosen))))
     for name, rows in (("all", results), ("even rows (fitted)", results[::2]), ("odd rows (held out)", results[1::2])):
-        first, indexed, melodies = np.mean(rows, axis=0)
-        print(f"{name}: {len(rows)} files, first choice {first:.3f}, indexed {indexed:.3f}, melodies {melodies:.2f}")
+        first, indexed, melodies, notes = np.mean(rows, axis=0)
+        print(
+            f"{name}: {len(rows)} files, first choice {first:.3f}, indexed {indexed:.3f}, "
+            f"melodies {melodies:.2f}, notes {notes:.0f}"
+        )
 
 
 if __name__ == "__main__":

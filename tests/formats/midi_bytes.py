@@ -34,6 +34,16 @@ def sysex(text, tick=0):
     return [(tick, b"\xf0" + number(len(raw)) + raw)]
 
 
+def parameter(which, value, tick=0):
+    """Sets a registered parameter of the first channel."""
+    return [(tick, bytes([0xB0, *pair])) for pair in ((101, 0), (100, which), (6, value))]
+
+
+def bend(semitones, tick=0, reach=2):
+    value = min(max(round(8192 + 8192 * semitones / reach), 0), 16383)
+    return message(0xE0, value & 0x7F, value >> 7, tick=tick)
+
+
 def line(keys, *, channel=0, start=0, step=BEAT, length=None, velocity=90):
     """Evenly spaced notes. A key may be a tuple, for a chord, or None, for a rest."""
     events = []

@@ -10,7 +10,7 @@ TUNE, OTHER = tune(1, 64), tune(2, 64)
 BASS = message(0xC1, 33) + line([36, 43, 41, 43] * 8, channel=1, step=2 * BEAT)
 CHORDS = line([(55, 60, 64), (53, 57, 60)] * 8, channel=2, step=4 * BEAT)
 SPARKLE = line([84, 91, 96, 91] * 64, channel=4, step=BEAT // 4, velocity=50)
-DRUMS = line(tune(3, 64), channel=9)
+DRUMS = line([36, 42, 38, 42] * 16, channel=9)
 
 
 def keys_of(data):
@@ -46,13 +46,24 @@ def test_a_tune_in_octaves_keeps_its_low_notes():
     assert len(melodies_of(midi(line(played)))[0]) == len(TUNE)
 
 
-@pytest.mark.parametrize("track_name", ["Melody", "LEAD VOCAL", "Mélodie", "主旋律"])
-def test_a_name_settles_a_close_choice(track_name):
+@pytest.mark.parametrize(
+    ("track_name", "encoding"),
+    [
+        *[(text, "ascii") for text in ("Melody", "LEAD VOCAL")],
+        *[("Mélodie", encoding) for encoding in ("utf-8", "cp1252", "mac-roman", "cp437", "utf-16")],
+        *[("主旋律", encoding) for encoding in ("utf-8", "cp932", "euc-jp", "iso2022-jp", "gbk", "big5")],
+        *[("Мелодия", encoding) for encoding in ("cp1251", "koi8-r")],
+        *[("ﾒﾛﾃﾞｨ", "cp932"), ("멜로디", "cp949"), ("Me\u0301lodie", "utf-8"), ("MELODÍA", "cp1252")],
+    ],
+)
+def test_a_name_settles_a_close_choice(track_name, encoding):
     assert keys_of(midi(line(OTHER), line(TUNE, channel=1)))[0] == OTHER
-    assert keys_of(midi(line(OTHER), name(track_name.encode()) + line(TUNE, channel=1)))[0] == TUNE
+    assert keys_of(midi(line(OTHER), name(track_name.encode(encoding)) + line(TUNE, channel=1)))[0] == TUNE
 
 
-@pytest.mark.parametrize("track_name", [b"Backing vocals", b"Counter melody", b"Melodic Tom", b"Synth Vox"])
+@pytest.mark.parametrize(
+    "track_name", [b"Backing vocals", b"Counter melody", b"Melodic Tom", b"Synth Vox", "副旋律".encode("gbk")]
+)
 def test_a_name_that_only_resembles_the_tunes_does_not(track_name):
     assert keys_of(midi(line(TUNE), name(track_name) + line(OTHER, channel=1)))[0] == TUNE
 
@@ -69,6 +80,34 @@ def test_both_are_taken_when_the_choice_is_unclear():
 
 def test_a_double_is_left_out():
     assert len(keys_of(midi(BASS, line(TUNE), line([key + 12 for key in TUNE], channel=5, start=60)))) == 1
+
+
+def test_the_first_melody_stays_whole_while_another_is_indexed_without_its_repeats():
+    first, second = keys_of(midi(name(b"Melody") + line(TUNE * 6), name(b"Vocal 2") + line(OTHER * 6, channel=5)))
+    assert first == TUNE * 6
+    assert second[: len(OTHER)] == OTHER and len(second) < 2 * len(OTHER)
+
+
+@pytest.mark.parametrize(
+    ("keys", "step"),
+    [
+        ([60, 64, 67, 72] * 32, BEAT // 2),
+        ([67] * 60 + [69] * 60, BEAT // 2),
+        (OTHER * 4, BEAT // 5),
+        (OTHER[:16], 4 * BEAT),
+    ],
+    ids=["arpeggio", "pulse", "run", "pad"],
+)
+def test_what_nobody_hums_is_left_out_however_it_is_named(keys, step):
+    assert keys_of(midi(name(b"Melody") + line(TUNE), name(b"Vocal 2") + line(keys, channel=5, step=step))) == [TUNE]
+
+
+@pytest.mark.parametrize(("program", "lowest"), [(30, 52), (33, 33), (61, 58)])
+def test_the_opening_statements_of_a_riff_are_indexed(program, lowest):
+    riff = [lowest + above for above in (0, 3, 5, 0, 3, 6, 5, 10, 7, 5)]
+    sung = name(b"Vocal") + line(tune(4, 200), start=20 * BEAT)
+    _, indexed = keys_of(midi(sung, message(0xC5, program) + line(riff * 44, channel=5, step=BEAT // 2)))
+    assert indexed[:20] == riff * 2 and len(indexed) < 60
 
 
 def test_a_tune_that_moves_to_another_instrument_is_followed():

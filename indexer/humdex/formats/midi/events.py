@@ -9,24 +9,29 @@ from numpy.typing import NDArray
 from humdex.music.arrays import Longs
 from humdex.music.jit import kernel
 
-# Columns of both tables.
+# Columns of all three tables: notes, controls and messages.
 TRACK, TICK = 0, 1
 # Further columns of a note. END_TICK is NO_END if the key is never released.
-END_TICK, CHANNEL, KEY, VELOCITY, PROGRAM, BANK, VOLUME, TUNING = 2, 3, 4, 5, 6, 7, 8, 9
-_STRUCK_OVER = 10  # the row of the note that still held this key, or -1
-NOTE_COLUMNS = 11
-TUNING_STEPS_PER_SEMITONE = 64
+CHANNEL, KEY, VELOCITY, END_TICK = 2, 3, 4, 5
+_STRUCK_OVER = 6  # the row of the note that still held this key, or -1
+NOTE_COLUMNS = 7
 NO_END = -1
+# Further columns of a control, after CHANNEL. CONTROL is a controller's number, PROGRAM_CHANGE or PITCH_BEND.
+CONTROL, VALUE = 3, 4
+CONTROL_COLUMNS = 5
+PROGRAM_CHANGE, PITCH_BEND = 128, 129
 # Further columns of a message: a meta event's type or SYSEX, and where its bytes lie in the file.
 KIND, START, STOP = 2, 3, 4
 MESSAGE_COLUMNS = 5
 SYSEX = 0xF0
 
+# The controllers that bear on which notes are heard. No others are kept.
+BANK_SELECT, DATA_ENTRY, CHANNEL_VOLUME, SUSTAIN_PEDAL, RESET_CONTROLLERS = 0, 6, 7, 64, 121
+UNREGISTERED_LOW, UNREGISTERED_HIGH, REGISTERED_LOW, REGISTERED_HIGH = 98, 99, 100, 101
+_KEPT = (BANK_SELECT, DATA_ENTRY, CHANNEL_VOLUME, SUSTAIN_PEDAL, RESET_CONTROLLERS)
+_ALL_SOUND_OFF, _ALL_NOTES_OFF = 120, 123
 _END_OF_TRACK = 0x2F
-_BANK_SELECT, _DATA_ENTRY, _CHANNEL_VOLUME, _ALL_SOUND_OFF, _ALL_NOTES_OFF = 0, 6, 7, 120, 123
-_UNREGISTERED_LOW, _UNREGISTERED_HIGH, _REGISTERED_LOW, _REGISTERED_HIGH = 98, 99, 100, 101
-# Slots that follow a channel's 128 controllers.
-_PROGRAM, _FINE_TUNING, _COARSE_TUNING = 128, 129, 130
+_BEND_CENTRE = 8192
 
 
 @kernel
@@ -44,15 +49,15 @@ def _variable_length(data: NDArray[np.uint8], at: int, stop: int) -> tuple[int, 
 
 
 @kernel
-def scan_tracks(data: NDArray[np.uint8], spans: Longs, notes: Longs, messages: Longs, state: Longs) -> tuple[int, int]:
-    """Fill `notes` and `messages` from the tracks at `data[start:stop]`, and return how many of each there are.
+def scan_tracks(
+    data: NDArray[np.uint8], spans: Longs, notes: Longs, controls: Longs, messages: Longs, keys: Longs
+) -> tuple[int, int, int]:
+    """Fill the three tables from the tracks at `data[start:stop]`, and return how many rows each needs.
 
-    Scanning stops when either table is full. A track that is cut short gives the events before the cut.
-    `state` is zeroed working space of shape (16, 3, 256). Controllers carry over from one track to the next.
+    Scanning stops when `notes` or `messages` is full. Controls that do not fit are only counted.
+    A track that is cut short gives the events before the cut. `keys` is zeroed working space of shape (16, 2, 128).
     """
-    note_count = message_count = 0
-    for channel in range(16):
-        state[channel, 2, _CHANNEL_VOLUME] = 100
+    note_count = control_count = message_count = 0
     for track in range(len(spans)):
         at, stop = spans[track, 0], spans[track, 1]
         tick = running_status = 0
@@ -95,15 +100,13 @@ def scan_tracks(data: NDArray[np.uint8], spans: Longs, notes: Longs, messages: L
             number, value = data[at] & 0x7F, min(int(data[at + length - 1]), 127)
             at += length
             # Per key: its latest note and how many strikes await release.
-            latest, held, controls = state[channel, 0], state[channel, 1], state[channel, 2]
+            latest, held = keys[channel, 0], keys[channel, 1]
             if command == 0x9 and value > 0:
                 if latest[number] <= first_note:
                     held[number] = 0
                 note = notes[note_count]
                 note[TRACK], note[TICK], note[END_TICK], note[CHANNEL] = track, tick, NO_END, channel
-                note[KEY], note[VELOCITY], note[PROGRAM] = number, value, controls[_PROGRAM]
-                note[BANK], note[VOLUME] = controls[_BANK_SELECT], controls[_CHANNEL_VOLUME]
-                note[TUNING] = controls[_COARSE_TUNING] * TUNING_STEPS_PER_SEMITONE + controls[_FINE_TUNING]
+                note[KEY], note[VELOCITY] = number, value
                 note[_STRUCK_OVER] = latest[number] - 1 if held[number] > 0 else -1
                 note_count += 1
                 latest[number] = note_count
@@ -118,17 +121,18 @@ def scan_tracks(data: NDArray[np.uint8], spans: Longs, notes: Longs, messages: L
                         earlier = notes[later[_STRUCK_OVER]]
                         earlier[END_TICK] = later[TICK] if later[TICK] > earlier[TICK] else later[END_TICK]
                         later = earlier
-            elif command == 0xC:
-                controls[_PROGRAM] = number
-            elif command == 0xB:
-                controls[number] = value
-                if _UNREGISTERED_LOW <= number <= _UNREGISTERED_HIGH:
-                    controls[_REGISTERED_LOW] = 127
-                elif number == _DATA_ENTRY and controls[_REGISTERED_HIGH] == 0 and 1 <= controls[_REGISTERED_LOW] <= 2:
-                    controls[_FINE_TUNING if controls[_REGISTERED_LOW] == 1 else _COARSE_TUNING] = value - 64
-                elif number in (_ALL_NOTES_OFF, _ALL_SOUND_OFF):
-                    for key in range(128):
-                        if held[key] > 0 and latest[key] > first_note and notes[latest[key] - 1, END_TICK] == NO_END:
-                            notes[latest[key] - 1, END_TICK] = tick
-                        held[key] = 0
-    return note_count, message_count
+            elif command == 0xB and number in (_ALL_NOTES_OFF, _ALL_SOUND_OFF):
+                for key in range(128):
+                    if held[key] > 0 and latest[key] > first_note and notes[latest[key] - 1, END_TICK] == NO_END:
+                        notes[latest[key] - 1, END_TICK] = tick
+                    held[key] = 0
+            elif command in (0xC, 0xE) or (
+                command == 0xB and (number in _KEPT or UNREGISTERED_LOW <= number <= REGISTERED_HIGH)
+            ):
+                if control_count < len(controls):
+                    control = controls[control_count]
+                    control[TRACK], control[TICK], control[CHANNEL] = track, tick, channel
+                    control[CONTROL] = number if command == 0xB else PROGRAM_CHANGE if command == 0xC else PITCH_BEND
+                    control[VALUE] = value * 128 + number - _BEND_CENTRE if command == 0xE else value
+                control_count += 1
+    return note_count, control_count, message_count

@@ -1,33 +1,37 @@
 """The bytes of a MIDI file as parts, timed in seconds and beats, and the file's text."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from humdex.formats.errors import UnusableFile
-from humdex.formats.midi import events
-from humdex.music.arrays import Doubles, Longs
+from humdex.formats.midi import channel_state, events, system_messages
+from humdex.formats.midi.clock import Clock
+from humdex.formats.midi.drums import DRUM_CHANNEL, is_pitched_music
+from humdex.formats.midi.pitch_bend import bent_notes
+from humdex.music.arrays import Bools, Doubles, Longs
 
 MAX_FILE_BYTES = 16 << 20
 MAX_NOTES = 500_000
 MAX_MESSAGES = 500_000
+MAX_CONTROLS = 2_000_000
 MAX_PARTS = 1024
 MAX_HOURS = 6
 MAX_BEATS = 200_000
 
 ALL_PARTS = "all"
+TOGETHER = "&"  # between the labels of parts that are played as one
 
 TEXT, TRACK_NAME, INSTRUMENT_NAME, LYRIC = 1, 3, 4, 5
-_SET_TEMPO = 0x51
-_DEFAULT_BEAT_SECONDS = 0.5
-_SHORTEST_BEAT_SECONDS = 0.001  # a faster tempo is damage
-_DRUM_CHANNEL = 9
-_GM2_DRUM_BANK, _GM2_MELODY_BANK = 120, 121
-_XG_DRUM_BANKS = (126, 127)
+_DEVICE_NAME, _PORT, _SET_TEMPO = 0x09, 0x21, 0x51
+_TOO_MANY_CONTROLS = f"more than {MAX_CONTROLS:,} controller and pitch bend events"
+_USUAL_CONTROLS = 100_000  # a file with more is scanned twice, so that the others need less memory
+_LEAST_PITCHED_SHARE = 0.25  # with less, a part is drums that began before their channel was set up
+_NOTE_FIELDS = ("semitones", "loudness", "onset_seconds", "end_seconds", "onset_beats", "end_beats", "pedal_seconds")
 
 
 class Text(NamedTuple):
@@ -41,7 +45,10 @@ class Text(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    """What one track plays on one channel, in order of onset. Tracks and channels count from 0."""
+    """What one track plays on one channel, in order of onset. Tracks and channels count from 0.
+
+    Each array has one value per note. A note ends when its key is released, and rings `pedal_seconds` longer.
+    """
 
     track: int
     channel: int
@@ -53,13 +60,19 @@ class Part:
     end_seconds: Doubles
     onset_beats: Doubles
     end_beats: Doubles
+    pedal_seconds: Doubles
+    joined_label: str = ""
 
     @property
     def label(self) -> str:
-        return f"{self.track}:{self.channel}" if self.track >= 0 else ALL_PARTS
+        return self.joined_label or f"{self.track}:{self.channel}"
 
     def __len__(self) -> int:
         return len(self.semitones)
+
+    def __getitem__(self, notes: Longs | Bools) -> "Part":
+        fields = vars(self)
+        return Part(**fields | {field: fields[field][notes] for field in _NOTE_FIELDS})
 
 
 @dataclass(frozen=True)
@@ -75,12 +88,11 @@ class MidiFile:
         return {text.track: text.raw for text in reversed(naming)}
 
 
-def played_together(parts: list[Part]) -> Part:
-    """The parts as one, labelled `ALL_PARTS`."""
-    columns = ("semitones", "loudness", "onset_seconds", "end_seconds", "onset_beats", "end_beats")
-    joined = np.array([np.concatenate([getattr(part, column) for part in parts]) for column in columns])
-    order = np.argsort(joined[columns.index("onset_seconds")], kind="stable")
-    return Part(-1, -1, parts[0].program, False, *joined.take(order, axis=1))
+def played_together(parts: list[Part], label: str = "") -> Part:
+    """The parts as one, with the track, channel and instrument of the first."""
+    notes: dict[str, Any] = {field: np.concatenate([getattr(part, field) for part in parts]) for field in _NOTE_FIELDS}
+    joined = replace(parts[0], joined_label=label or TOGETHER.join(part.label for part in parts), **notes)
+    return joined[np.argsort(joined.onset_seconds, kind="stable")]
 
 
 def read_midi(data: bytes) -> MidiFile:
@@ -95,19 +107,22 @@ def read_midi(data: bytes) -> MidiFile:
         raise UnusableFile("cut short before its first track")
     file_type, division = struct.unpack_from(">HxxH", data, header + 8)
 
-    notes, messages = _scan(data, spans)
+    notes, controls, messages = _scan(data, spans)
     if file_type == 2:
-        _play_in_turn(notes, messages, len(spans))
+        _play_in_turn(notes, controls, messages, len(spans))
     rows = messages.tolist()
-    clock = _Clock(division, [(tick, data[a:b]) for _, tick, kind, a, b in rows if kind == _SET_TEMPO])
+    clock = Clock(division, [(tick, data[a:b]) for _, tick, kind, a, b in rows if kind == _SET_TEMPO])
     texts = [
         Text(track, kind, seconds, data[a:b])
         for (track, _, kind, a, b), seconds in zip(rows, clock.seconds(messages[:, events.TICK]).tolist(), strict=True)
         if kind in (TEXT, TRACK_NAME, INSTRUMENT_NAME, LYRIC)
     ]
-    system_messages = [(tick, data[a:b]) for _, tick, kind, a, b in rows if kind == events.SYSEX]
-    _apply_master_tuning(notes, system_messages)
-    return MidiFile(_parts(notes, clock, [raw for _, raw in system_messages]), texts)
+    system = [(track, tick, data[a:b]) for track, tick, kind, a, b in rows if kind == events.SYSEX]
+    controls = np.concatenate([system_messages.as_controls(system), controls])
+    stated_ports = [(track, data[a:b]) for track, _, kind, a, b in rows if kind in (_PORT, _DEVICE_NAME)]
+    ports = _ports(stated_ports, notes, len(spans))
+    state = channel_state.follow(notes, controls, ports, is_xg=any(system_messages.is_xg(raw) for *_, raw in system))
+    return MidiFile(_parts(notes, state, clock), texts)
 
 
 def _track_spans(data: bytes, header: int) -> list[tuple[int, int]]:
@@ -125,112 +140,125 @@ def _track_spans(data: bytes, header: int) -> list[tuple[int, int]]:
     return spans
 
 
-def _scan(data: bytes, spans: list[tuple[int, int]]) -> tuple[Longs, Longs]:
-    most_events = len(data) // 3
+def _scan(data: bytes, spans: list[tuple[int, int]], room: int = _USUAL_CONTROLS) -> tuple[Longs, Longs, Longs]:
+    """The tables of notes, controls and messages. `room` is how many controls are expected at most."""
+    most_events = len(data) // 2
     notes = np.empty((min(most_events, MAX_NOTES) + 1, events.NOTE_COLUMNS), np.int64)
+    controls = np.empty((min(most_events, room), events.CONTROL_COLUMNS), np.int64)
     messages = np.empty((min(most_events, MAX_MESSAGES) + 1, events.MESSAGE_COLUMNS), np.int64)
-    note_count, message_count = events.scan_tracks(
-        np.frombuffer(data, np.uint8), np.array(spans, np.int64), notes, messages, np.zeros((16, 3, 256), np.int64)
+    keys = np.zeros((16, 2, 128), np.int64)
+    note_count, control_count, message_count = events.scan_tracks(
+        np.frombuffer(data, np.uint8), np.array(spans, np.int64), notes, controls, messages, keys
     )
+    if control_count > MAX_CONTROLS:
+        raise UnusableFile(_TOO_MANY_CONTROLS)
     if note_count > MAX_NOTES:
         raise UnusableFile(f"more than {MAX_NOTES:,} notes")
     if message_count > MAX_MESSAGES:
         raise UnusableFile(f"more than {MAX_MESSAGES:,} text, tempo and system events")
     if not note_count:
         raise UnusableFile("it has no notes")
-    return notes[:note_count], messages[:message_count]
+    if control_count > room:
+        return _scan(data, spans, control_count)
+    return notes[:note_count], controls[:control_count], messages[:message_count]
 
 
-def _play_in_turn(notes: Longs, messages: Longs, track_count: int) -> None:
+def _play_in_turn(notes: Longs, controls: Longs, messages: Longs, track_count: int) -> None:
     """The tracks of a type 2 file follow one another."""
     lengths = np.zeros(track_count, np.int64)
     np.maximum.at(lengths, notes[:, events.TRACK], np.maximum(notes[:, events.TICK], notes[:, events.END_TICK]))
     starts = np.cumsum(lengths) - lengths
-    messages[:, events.TICK] += starts[messages[:, events.TRACK]]
-    notes[:, events.TICK] += starts[notes[:, events.TRACK]]
+    for table in (notes, controls, messages):
+        table[:, events.TICK] += starts[table[:, events.TRACK]]
     notes[:, events.END_TICK] += starts[notes[:, events.TRACK]] * (notes[:, events.END_TICK] != events.NO_END)
 
 
-def _apply_master_tuning(notes: Longs, system_messages: list[tuple[int, bytes]]) -> None:
-    """Add the fine and the coarse tuning that General MIDI 2 sets for all channels at once."""
-    for message_id, steps in ((b"\x04\x03", 1), (b"\x04\x04", events.TUNING_STEPS_PER_SEMITONE)):
-        changes = {
-            tick: ((raw[5] & 0x7F) - 64) * steps
-            for tick, raw in system_messages
-            if len(raw) > 5 and raw[0] == 0x7F and raw[2:4] == message_id
-        }
-        if changes:
-            ticks, tunings = np.array([(-1, 0), *sorted(changes.items())]).T
-            notes[:, events.TUNING] += tunings[np.searchsorted(ticks, notes[:, events.TICK], side="right") - 1]
+def _ports(stated: list[tuple[int, bytes]], notes: Longs, track_count: int) -> Longs:
+    """Each track's port, numbered from 0. A track that states none plays on port 0, or sets up the first in use."""
+    playing = np.flatnonzero(np.bincount(notes[:, events.TRACK])).tolist()
+    port_of_track = dict(reversed(stated))
+    in_use = {port_of_track.get(track, b"\0") for track in playing} | set(port_of_track.values())
+    numbers = {port: number for number, port in enumerate(sorted(in_use))}
+    ports = np.zeros(track_count, np.int64)
+    ports[list(port_of_track)] = [numbers[port] for port in port_of_track.values()]
+    return ports
 
 
-class _Clock:
-    """Turns ticks into seconds and beats. Both are linear between tempo changes."""
-
-    _FAR_TICK = 2.0**52
-
-    def __init__(self, division: int, tempo_changes: list[tuple[int, bytes]]) -> None:
-        beat_seconds = {0.0: _DEFAULT_BEAT_SECONDS}
-        for tick, raw in tempo_changes:
-            if (seconds := int.from_bytes(raw[:3]) / 1e6) >= _SHORTEST_BEAT_SECONDS:
-                beat_seconds[tick] = seconds
-        ticks = sorted(beat_seconds)
-        self._ticks = np.array([*ticks, self._FAR_TICK])
-        tempo = np.array([beat_seconds[tick] for tick in ticks])
-        is_smpte = division >= 0x8000
-        if not division & (0xFF if is_smpte else 0x7FFF):
-            raise UnusableFile("its header gives a time division of zero")
-        steps = self._ticks[1:] - self._ticks[:-1]
-        self._seconds, self._beats = np.zeros((2, len(self._ticks)))
-        if is_smpte:
-            frames = 256 - (division >> 8)
-            self._seconds[1:] = self._ticks[1:] / ((29.97 if frames == 29 else frames) * (division & 0xFF))
-            self._beats[1:] = (np.diff(self._seconds) / tempo).cumsum()
-        else:
-            self._beats[1:] = self._ticks[1:] / division
-            self._seconds[1:] = (steps / division * tempo).cumsum()
-        self.first_beat_ticks = max(1, round(self._ticks[1] / self._beats[1]))
-
-    def seconds(self, ticks: Longs) -> Doubles:
-        return np.interp(ticks, self._ticks, self._seconds)
-
-    def beats(self, ticks: Longs) -> Doubles:
-        return np.interp(ticks, self._ticks, self._beats)
-
-
-def _parts(notes: Longs, clock: _Clock, system_messages: list[bytes]) -> list[Part]:
+def _parts(notes: Longs, state: channel_state.ChannelState, clock: Clock) -> list[Part]:
     part_of_note = notes[:, events.TRACK] * 16 + notes[:, events.CHANNEL]
     order = np.argsort(part_of_note, kind="stable")
-    notes, part_of_note = notes[order], part_of_note[order]
-    bounds = [0, *((part_of_note[1:] != part_of_note[:-1]).nonzero()[0] + 1).tolist(), len(notes)]
+    bounds = [0, *(np.flatnonzero(np.diff(part_of_note[order])) + 1).tolist(), len(notes)]
     if len(bounds) - 1 > MAX_PARTS:
         raise UnusableFile(f"more than {MAX_PARTS:,} parts")
-    drum_channels, drum_banks = _drum_settings(system_messages)
-    semitones = (notes[:, events.KEY] + notes[:, events.TUNING] / events.TUNING_STEPS_PER_SEMITONE).clip(1, 127)
+    semitones = (notes[:, events.KEY] + state.tuning_semitones).clip(1, 127)
+    loudness = notes[:, events.VELOCITY] * state.volume / 127**2
+    is_drum = _drum_notes(notes, state, clock)
+    if state.controls_followed(order[bounds[:-1]]) > MAX_CONTROLS:
+        raise UnusableFile(_TOO_MANY_CONTROLS)
 
-    parts = []
+    parts, note_count = [], 0
     for start, stop in pairwise(bounds):
-        own = notes[start:stop]
-        onsets = own[:, events.TICK]
-        ends = _ends(onsets, own[:, events.END_TICK], clock.first_beat_ticks)
-        typical = own[len(own) // 2].tolist()
-        bank = typical[events.BANK]
+        own = order[start:stop]
+        drum_count = np.count_nonzero(is_drum[own])
+        is_drums = bool(drum_count > (1 - _LEAST_PITCHED_SHARE) * len(own))
+        if drum_count and not is_drums:
+            own = own[~is_drum[own]]
+        onsets = notes[:, events.TICK][own]
+        ends = _ends(onsets, notes[:, events.END_TICK][own], clock.first_beat_ticks)
+        typical = own[len(own) // 2]
+        end_seconds = clock.seconds(ends)
+        pedal_ends = state.pedal_end_ticks(typical, ends)
         part = Part(
-            track=typical[events.TRACK],
-            channel=typical[events.CHANNEL],
-            program=typical[events.PROGRAM],
-            is_drums=bank in drum_banks or (typical[events.CHANNEL] in drum_channels and bank != _GM2_MELODY_BANK),
-            semitones=semitones[start:stop],
-            loudness=own[:, events.VELOCITY] * own[:, events.VOLUME] / 127**2,
+            track=int(notes[typical, events.TRACK]),
+            channel=int(notes[typical, events.CHANNEL]),
+            program=int(state.program[typical]),
+            is_drums=is_drums,
+            semitones=semitones[own],
+            loudness=loudness[own],
             onset_seconds=clock.seconds(onsets),
-            end_seconds=clock.seconds(ends),
+            end_seconds=end_seconds,
             onset_beats=clock.beats(onsets),
             end_beats=clock.beats(ends),
+            pedal_seconds=np.zeros(len(own)) if pedal_ends is None else clock.seconds(pedal_ends) - end_seconds,
         )
-        if part.end_seconds.max() > MAX_HOURS * 3600 or part.onset_beats[-1] > MAX_BEATS:
+        if end_seconds.max() > MAX_HOURS * 3600 or part.onset_beats[-1] > MAX_BEATS:
             raise UnusableFile(f"longer than {MAX_HOURS} hours or {MAX_BEATS:,} beats")
-        parts.append(part)
+        bends = None if is_drums else state.bends(typical)
+        parts.append(_bent(part, clock.seconds(bends.ticks), bends.values, clock) if bends else part)
+        note_count += len(parts[-1])
+        if note_count > MAX_NOTES:
+            raise UnusableFile(f"more than {MAX_NOTES:,} notes, with those that pitch bend makes")
     return parts
+
+
+def _drum_notes(notes: Longs, state: channel_state.ChannelState, clock: Clock) -> Bools:
+    """The notes that a message made drums, and those of each port's drum channel unless they are plainly music."""
+    is_drum: Bools = state.mode == channel_state.DRUMS
+    by_custom = np.flatnonzero((state.mode == channel_state.UNSTATED) & (notes[:, events.CHANNEL] == DRUM_CHANNEL))
+    channels = state.channel[by_custom]
+    for channel in np.flatnonzero(np.bincount(channels)):
+        own = by_custom[channels == channel]
+        onsets, ends = notes[:, events.TICK][own], notes[:, events.END_TICK][own]
+        program = int(state.program[own[len(own) // 2]])
+        is_drum[own] = not is_pitched_music(notes[:, events.KEY][own], onsets, ends, program, clock)
+    return is_drum
+
+
+def _bent(part: Part, bend_seconds: Doubles, bend_semitones: Doubles, clock: Clock) -> Part:
+    """The part with a note for each pitch that its pitch bend settles on."""
+    struck, offsets, onsets, ends = bent_notes(part.onset_seconds, part.end_seconds, bend_seconds, bend_semitones)
+    if not offsets.any():
+        return part
+    order = np.argsort(onsets, kind="stable")
+    part, onsets, ends = part[struck[order]], onsets[order], ends[order]
+    return replace(
+        part,
+        semitones=(part.semitones + offsets[order]).clip(1, 127),
+        onset_seconds=onsets,
+        end_seconds=ends,
+        onset_beats=clock.beats_at(onsets),
+        end_beats=clock.beats_at(ends),
+    )
 
 
 def _ends(onsets: Longs, ends: Longs, beat_ticks: int) -> Longs:
@@ -240,19 +268,3 @@ def _ends(onsets: Longs, ends: Longs, beat_ticks: int) -> Longs:
         return ends
     following = np.append(onsets, onsets[-1] + beat_ticks)[np.searchsorted(onsets, onsets, side="right")]
     return np.where(endless, np.minimum(following, onsets + 4 * beat_ticks), ends)
-
-
-def _drum_settings(system_messages: list[bytes]) -> tuple[set[int], set[int]]:
-    """The channels and the banks that play drums: General MIDI's, as changed by Roland GS and Yamaha XG messages."""
-    channels, banks = {_DRUM_CHANNEL}, {_GM2_DRUM_BANK}
-    for raw in system_messages:
-        if len(raw) < 8:
-            continue
-        if raw[0] == 0x43 and raw[2] == 0x4C:
-            banks.update(_XG_DRUM_BANKS)
-        elif raw[0] == 0x41 and raw[2:5] == b"\x42\x12\x40" and raw[5] >> 4 == 1 and raw[6] == 0x15:
-            # GS numbers its parts with the drum channel first.
-            block = raw[5] & 0x0F
-            channel = _DRUM_CHANNEL if block == 0 else block - 1 if block <= _DRUM_CHANNEL else block
-            (channels.add if raw[7] else channels.discard)(channel)
-    return channels, banks

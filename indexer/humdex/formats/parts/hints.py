@@ -1,6 +1,7 @@
 """What a file's text says about which part is the tune: track names and the timing of lyrics."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -13,27 +14,44 @@ NAMED_TUNE, NAMED_LIKELY, NAMED_ACCOMPANIMENT = 6.0, 1.5, -2.0
 _ACCOMPANIMENT = re.compile(
     r"\bbass?[eo]?\b|back|\bbk|\bbg|harmon(?:y|ies|ie)|chord\b|\bchords|\bacc(?:omp|\b)|echo|delay|[ck]o[u]?nt(?:er|re|ra)"
     r"|\bsub|left hand|\bl\.?h\b|\bpad\b|rhythm|drum|\bperc|\btom|bridge"
+    r"|伴奏|[副対对對]旋律|和[声聲弦]|ベース|コーラス|サブメロ|裏メロ|반주|аккомп"
 )
 _TUNE = re.compile(
-    r"m[eé]lod(?:y|ie|ia|ía|i\b)|\bmelo?\b|\bvocal|\bvox\b|\bgesang|\bcanto\b|\bchant\b|\bvoz\b|\bzang\b|\bsinger"
-    r"|旋律|メロディ|ボーカル|主唱|мелоди|вокал"
+    r"melod(?:y|ie|ia|i\b)|\bmelo?\b|\bvocal|\bvox\b|\bgesang|\bcanto\b|\bchant\b|\bvoz\b|\bzang\b|\bsinger"
+    r"|旋律|メロディ|ボーカル|ヴォーカル|主メロ|歌メロ|主唱|人[声聲]|멜로디|보컬|мелоди|вокал|μελωδ"
 )
 _LIKELY = re.compile(r"\b(?:lead|solo|voice|voix|voce|tune|theme|sopran[oe]?|cantus|treble|right hand|r\.?h)\b")
 # General MIDI's own names for sounds, which say nothing about the part.
 _SOUND = re.compile(r"(?:synth?|solo|space) ?(?:vox|voice)|voice ooh|lead \d \(")
 
-_FEWEST_SYLLABLES = 16
-_SYLLABLE_SLACK_SECONDS = 0.07
-_LYRICS_LOG_ODDS = 12.0
+# A name is too short to show its encoding, but a wrong one hardly ever spells one of the words above.
+_ENCODINGS = (
+    *("utf-8", "cp1252", "mac-roman", "cp437", "cp932", "euc-jp", "iso2022-jp", "gb18030", "cp950", "cp949"),
+    *("cp1251", "koi8-r", "cp866", "cp1253", "utf-16-le", "utf-16-be"),
+)
+_LATIN_ACCENT = re.compile("[\u0300-\u036f]")
+_PLAIN_ASCII = re.compile(rb"[ -~\s]*\0*")
+
+_FEWEST_SYLLABLES = 16  # fewer texts are markers and credits
+_SYLLABLE_SLACK_SECONDS = 0.07  # more forgives loosely timed lyrics, and lets any busy part fit them
+_LYRICS_LOG_ODDS = 12.0  # for a perfect fit, which outweighs a name
 
 
 def name_log_odds(raw_name: bytes) -> float:
-    name = raw_name[:200].decode(errors="replace").lower().replace("_", " ")
+    name = _spellings(raw_name[:200]).lower().replace("_", " ")
     if _SOUND.search(name):
         return 0.0
     if _ACCOMPANIMENT.search(name):
         return NAMED_ACCOMPANIMENT
     return NAMED_TUNE if _TUNE.search(name) else NAMED_LIKELY if _LIKELY.search(name) else 0.0
+
+
+def _spellings(raw_name: bytes) -> str:
+    """The name as each encoding reads it, a line for each, without accents or half-width forms."""
+    if _PLAIN_ASCII.fullmatch(raw_name):
+        return raw_name.decode()
+    spellings = "\n".join(raw_name.decode(encoding, "replace") for encoding in _ENCODINGS)
+    return unicodedata.normalize("NFC", _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", spellings)))
 
 
 def syllable_seconds(midi: MidiFile) -> Doubles:

@@ -1,15 +1,16 @@
-"""Which parts of a file carry its tune."""
+"""What is indexed of a file: its likeliest tune whole, then what other parts add to it."""
 
-import re
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from humdex.formats.errors import UnusableFile
-from humdex.formats.midi.file import ALL_PARTS, MidiFile, Part, played_together, read_midi
-from humdex.formats.parts import hints as part_hints
-from humdex.formats.parts.top_voice import top_voice
-from humdex.formats.parts.traits import WEIGHTS, figures, is_unpitched, traits_of
+from humdex.formats.midi.file import TOGETHER, MidiFile, read_midi
+from humdex.formats.parts.candidates import FEWEST_NOTES, Candidate, candidates_of, ranked
+from humdex.formats.parts.figures import LONG, figures
+from humdex.formats.parts.hints import NAMED_TUNE
+from humdex.formats.parts.labels import named_parts
+from humdex.formats.parts.passages import during_rests, new_passages
+from humdex.formats.parts.riffs import riff_of
+from humdex.formats.parts.top_voice import restruck_voice, top_voice
+from humdex.formats.parts.traits import is_unpitched
 from humdex.music.melody import Melody
 
 
@@ -17,29 +18,16 @@ from humdex.music.melody import Melody
 class Choosing:
     """Each further melody rescues some songs, and costs every search time and rivals."""
 
-    most_melodies: int = 4
-    fewest_notes: int = 8  # a shorter part or passage is not a tune, unless the file has nothing longer
-    doubt: float = 0.04  # a part this likely to be the tune, next to the best, is indexed too
-    new_share: float = 0.2  # a part with fewer figures of its own doubles one that is chosen already
+    most_tunes: int = 5
+    least_odds: float = 0.03  # a part this likely to be the tune, next to the best, is indexed too
     handover_seconds: float = 8.0  # during a longer rest, another instrument may have the tune
-    handover_log_odds: float = 2.5  # how much less tuneful than the best that instrument may be
+    handover_log_odds: float = 3.0  # how much less tuneful than the best that instrument may be
+    most_riffs: int = 2
+    least_salience: float = 1.5  # of a riff
+    new_share: float = 0.5  # a riff with fewer figures of its own doubles a line that is chosen already
 
 
 CHOOSING = Choosing()
-_TUNEFULNESS_WEIGHTS = WEIGHTS._replace(playing_time=0, waits_for_intro=0, first_part=0, conventional_channel=0)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A part and its top voice. `melody` is what is indexed of it, if anything, and `reason` says why."""
-
-    part: Part
-    line: Melody
-    hint_log_odds: float = 0.0
-    chance: float = 1.0
-    tunefulness: float = 0.0  # log odds, leaving out when, where and for how long it plays
-    melody: Melody | None = None
-    reason: str = ""
 
 
 def melodies_of(data: bytes) -> list[Melody]:
@@ -54,99 +42,71 @@ def choose_melodies(midi: MidiFile, wanted: str = "") -> list[Melody]:
 def choose(midi: MidiFile, wanted: str = "") -> list[Candidate]:
     """The parts that could be the tune, likeliest first, or just those that `wanted` names, as in "2:3 4"."""
     if wanted:
-        lines = [(part, top_voice(part)) for part in _named_parts(midi, wanted)]
+        lines = [(part, top_voice(part)) for part in named_parts(midi, wanted)]
         return [Candidate(part, line, melody=line, reason="asked for") for part, line in lines]
-    best, *others = _ranked(candidates_of(midi))
-    chosen = [replace(best, melody=best.line, reason="the likeliest tune" if others else "the only tune")]
-    melodies, known_figures = [best.line], set(figures(best.line) if others else ())
+    best, *others = ranked(candidates_of(midi))
+    best = replace(best, melody=best.line, reason="the likeliest tune" if others else "the only tune")
+    if others:
+        known_figures = set(_figures(best.line))
+        others = _with_other_tunes(best, others, known_figures)
+        others = _with_riffs(best, others, known_figures)
+    if restruck := restruck_voice(best.part, best.line):
+        others.append(replace(best, chance=0.0, melody=restruck, reason="its tremolo as repeated notes"))
+    return [best, *others, *_absorbed(midi, [best, *others])]
+
+
+def _with_other_tunes(best: Candidate, others: list[Candidate], known_figures: set[int]) -> list[Candidate]:
+    """Adds the figures of what it chooses to `known_figures`."""
+    tunes, chosen = [best.line], []
     for other in others:
-        melody, reason = None, ""
-        if len(melodies) < CHOOSING.most_melodies:
-            if other.chance >= CHOOSING.doubt * best.chance or other.hint_log_odds >= part_hints.NAMED_TUNE:
-                melody, reason = other.line, "may be the tune"
+        line, reason = None, ""
+        if len(tunes) < CHOOSING.most_tunes:
+            if other.chance >= CHOOSING.least_odds * best.chance or other.hint_log_odds >= NAMED_TUNE:
+                line, reason = other.line, "may be the tune"
             elif other.tunefulness >= best.tunefulness - CHOOSING.handover_log_odds:
-                melody, reason = _during_rests(other.line, melodies), "where the tune rests"
-        if melody is not None and len(melody) >= CHOOSING.fewest_notes:
-            own = figures(melody)
-            if sum(figure not in known_figures for figure in own) >= CHOOSING.new_share * len(own):
-                melodies.append(melody)
-                known_figures.update(own)
+                line = during_rests(other.line, tunes, CHOOSING.handover_seconds, FEWEST_NOTES)
+                reason = "where the tune rests"
+        if line:
+            if melody := new_passages(line, known_figures):
+                tunes.append(line)
+                known_figures.update(_figures(melody))
                 other = replace(other, melody=melody, reason=reason)
             else:
-                other = replace(other, reason="doubles a chosen part")
+                other = replace(other, reason="adds nothing to hum")
         chosen.append(other)
     return chosen
 
 
-def candidates_of(midi: MidiFile) -> list[Candidate]:
-    """The pitched parts that are long enough to be a tune, in the file's order."""
-    pitched = [part for part in midi.parts if not part.is_drums]
-    if not pitched:
-        raise UnusableFile("it has only drums")
-    lines = [(part, top_voice(part)) for part in pitched]
-    lines = [(part, line) for part, line in lines if len(line) >= CHOOSING.fewest_notes]
-    if not lines:
-        # Some files pass each note to the next channel.
-        part = played_together(pitched) if len(pitched) > 1 else pitched[0]
-        lines = [(part, top_voice(part))]
-    if len(lines) == 1:
-        return [Candidate(*lines[0])]
-    syllables = part_hints.syllable_seconds(midi)
-    # The name of a file's only track is its title.
-    names = midi.track_names if pitched[0].track != pitched[-1].track else {}
+def _with_riffs(best: Candidate, others: list[Candidate], known_figures: set[int]) -> list[Candidate]:
+    entry_seconds = float(best.line.onset_seconds[0])
+    by_ear = best.tunefulness - best.hint_log_odds  # a name or lyrics on the tune say nothing against a riff
+    riffs = {
+        place: riff
+        for place, other in enumerate(others)
+        if not other.melody and not is_unpitched(other.part)
+        if (riff := riff_of(other.line, other.tunefulness - by_ear, entry_seconds, CHOOSING.least_salience))
+    }
+    chosen, count = list(others), 0
+    for place in sorted(riffs, key=lambda place: -riffs[place].salience):
+        own = set(_figures(riffs[place].melody))
+        if count < CHOOSING.most_riffs and len(own - known_figures) >= CHOOSING.new_share * len(own):
+            chosen[place] = replace(others[place], melody=riffs[place].melody, reason="a riff")
+            known_figures.update(own)
+            count += 1
+    return chosen
+
+
+def _absorbed(midi: MidiFile, weighed: list[Candidate]) -> list[Candidate]:
+    """The parts that were weighed only as members of a joined part."""
+    labels = {each.part.label for each in weighed}
+    members = {member for label in labels for member in label.split(TOGETHER)} - labels
     return [
-        Candidate(
-            part,
-            line,
-            part_hints.name_log_odds(names.get(part.track, b""))
-            + part_hints.lyrics_log_odds(part_hints.lyrics_fit(line, syllables))
-            + part_hints.NAMED_ACCOMPANIMENT * is_unpitched(part),
-        )
-        for part, line in lines
+        Candidate(part, top_voice(part), chance=0.0, reason="joined with others")
+        for part in midi.parts
+        if part.label in members
     ]
 
 
-def _ranked(candidates: list[Candidate]) -> list[Candidate]:
-    if len(candidates) == 1:
-        return candidates
-    traits = np.array(traits_of([each.part for each in candidates], [each.line for each in candidates]), float)
-    hints = [each.hint_log_odds for each in candidates]
-    log_odds, tunefulness = traits @ WEIGHTS + hints, traits @ _TUNEFULNESS_WEIGHTS + hints
-    odds = np.exp(log_odds - log_odds.max())
-    rated = [
-        replace(each, chance=float(chance), tunefulness=float(tuneful))
-        for each, chance, tuneful in zip(candidates, odds / odds.sum(), tunefulness, strict=True)
-    ]
-    return sorted(rated, key=lambda each: -each.chance)
-
-
-def _during_rests(line: Melody, melodies: list[Melody]) -> Melody:
-    """The passages of `line` that fall in long rests of all `melodies`, or before or after them."""
-    onsets = np.sort(np.concatenate([[-np.inf, np.inf], *(melody.onset_seconds for melody in melodies)]))
-    rest = np.searchsorted(onsets, line.onset_seconds) - 1
-    is_long = np.diff(onsets) >= CHOOSING.handover_seconds
-    is_filled = np.bincount(rest, minlength=len(is_long)) >= CHOOSING.fewest_notes
-    return line[(is_long & is_filled)[rest]]
-
-
-def _named_parts(midi: MidiFile, wanted: str) -> list[Part]:
-    # A spreadsheet takes 2:3 for a time of day, and saves it as 02:03:00 or 2:03:00 AM.
-    if time := re.fullmatch(r"(\d\d?):(\d\d)(?::00)?\s?([AP]M)?", wanted):
-        hour = int(time[1]) % 12 + 12 * (time[3] == "PM") if time[3] else int(time[1])
-        wanted = f"{hour}:{int(time[2])}"
-    words = re.split(r"[\s,;+|]+", wanted.strip())
-    parts: dict[str, Part] = {}
-    for word in words:
-        pitched = [part for part in midi.parts if not part.is_drums]
-        if word.lower() == ALL_PARTS and pitched:
-            named = [played_together(pitched)]
-        elif match := re.fullmatch(r"(\d{1,4})(?:\.0|:(\d{1,2}))?", word):
-            track, channel = int(match[1]), match[2] and int(match[2])
-            named = [part for part in midi.parts if part.track == track and channel in (None, part.channel)]
-        else:
-            named = []
-        if not named:
-            labels = ", ".join(part.label for part in midi.parts[:32])
-            raise UnusableFile(f'it has no part "{word}" (its parts, as track:channel, are {labels})')
-        parts.update((part.label, part) for part in named)
-    return list(parts.values())
+def _figures(line: Melody) -> list[int]:
+    numbers: list[int] = figures(line.semitones, LONG).tolist()
+    return numbers

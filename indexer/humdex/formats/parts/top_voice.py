@@ -1,67 +1,64 @@
 """The one line that a listener follows in a part."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from humdex.formats.midi.file import Part
-from humdex.music.arrays import Bools, Doubles, Longs
-from humdex.music.jit import kernel
+from humdex.formats.parts.ornaments import is_mostly_strokes, without_ornaments
+from humdex.formats.parts.skyline import accompanies_itself, skyline
+from humdex.formats.parts.stray_notes import without_faint_overtones, without_lone_overtones, without_markers
+from humdex.formats.parts.two_hands import tune_of_two_hands
 from humdex.music.melody import Melody
 
-# Fingers that mean to strike together land within this time.
-_CHORD_SECONDS = 0.05
-# Closer onsets than this could not be told apart once stored, hours into a file.
-_SAME_ONSET_SECONDS = 0.004
-# A lower note is hidden when a higher one sounds through this share of it. Less is legato.
-_HIDDEN_SHARE = 0.75
-# A part with more notes of harmony than this accompanies itself.
-_ACCOMPANYING_SHARE = 0.25
-# How far a tune dips below the level of the notes around it. Less removes more accompaniment, and some of the tune.
-_LEFT_HAND_SEMITONES, _NEIGHBOURS = 9, 8
-
-
-@kernel
-def _uncovered(semitones: Doubles, onsets: Doubles, ends: Doubles, kept: Longs) -> int:
-    """Put in `kept` the notes that top their chord and lie under no held note, and return their count."""
-    count = 1
-    kept[0] = 0
-    for note in range(1, len(semitones)):
-        last = kept[count - 1]
-        gap, overlap, length = onsets[note] - onsets[last], ends[last] - onsets[note], ends[note] - onsets[note]
-        if gap < _SAME_ONSET_SECONDS or (gap < _CHORD_SECONDS and overlap > gap):
-            if semitones[note] > semitones[last] or (semitones[note] == semitones[last] and ends[note] > ends[last]):
-                kept[count - 1] = note
-        elif semitones[note] >= semitones[last] or overlap < _HIDDEN_SHARE * length or overlap < _CHORD_SECONDS:
-            kept[count] = note
-            count += 1
-    return count
+_LEAST_RESTRUCK_SHARE = 0.1  # with fewer further notes, a hum fits either form
 
 
 def top_voice(part: Part) -> Melody:
-    """A part that is one line keeps every note and rest. Each note is ended by the next at the latest."""
-    notes = np.empty(len(part), np.int64)
-    notes = notes[: _uncovered(part.semitones, part.onset_seconds, part.end_seconds, notes)]
-    if _NEIGHBOURS < len(notes) < len(part) and _accompanying_share(part, notes) > _ACCOMPANYING_SHARE:
-        notes = notes[~_left_hand(part.semitones[notes], part.semitones.mean())]
-    columns = np.array([part.semitones, part.onset_seconds, part.end_seconds, part.onset_beats, part.end_beats])
-    columns = columns.take(notes, axis=1).astype(np.float32)
+    """A part that is one plain line keeps every note and rest. Each note is ended by the next at the latest."""
+    return _melody_of(without_ornaments(_voice(part)))
+
+
+def restruck_voice(part: Part, line: Melody) -> Melody | None:
+    """If tremolo is how `part` plays its top voice `line`, that voice with a note to each beat of a tremolo.
+
+    Unaccented tremolo does not tell a long note from repeated ones, so a singer may know the tune either way.
+    """
+    if not is_mostly_strokes(part, len(line)):
+        return None
+    restruck = _melody_of(without_ornaments(_voice(part), restrike_beats=1.0))
+    return restruck if len(restruck) > (1 + _LEAST_RESTRUCK_SHARE) * len(line) else None
+
+
+def _voice(part: Part) -> Part:
+    if not (part.end_seconds[:-1] > part.onset_seconds[1:]).any():
+        notes = skyline(part)
+        return part if len(notes) == len(part) else part[notes]
+    part = without_faint_overtones(without_markers(part))
+    if accompanies_itself(part):
+        return _pedalled(tune_of_two_hands(part))
+    return part[without_lone_overtones(part, skyline(part))]
+
+
+def _pedalled(voice: Part) -> Part:
+    """The notes held for as long as the sustain pedal lets them ring."""
+    beats_per_second = (voice.end_beats - voice.onset_beats) / (voice.end_seconds - voice.onset_seconds)
+    return replace(
+        voice,
+        end_seconds=voice.end_seconds + voice.pedal_seconds,
+        end_beats=voice.end_beats + voice.pedal_seconds * beats_per_second,
+    )
+
+
+def _melody_of(voice: Part) -> Melody:
+    """`voice` has no chords."""
+    times = np.array([voice.onset_seconds, voice.onset_beats, voice.end_seconds, voice.end_beats], np.float32)
+    semitones = voice.semitones.astype(np.float32)
     # Far into a file, single precision can merge onsets that are a tick apart.
-    if (merged := columns[3, 1:] <= columns[3, :-1]).any():
-        columns = columns.compress(np.append(~merged, True), axis=1)
-    onsets, ends = columns[1::2], columns[2::2]
+    if (merged := times[:2, 1:] <= times[:2, :-1]).any():
+        distinct = np.append(~merged.any(axis=0), True)
+        times, semitones = times.compress(distinct, axis=1), semitones[distinct]
+    onsets, ends = times[:2], times[2:]  # each of shape (2, notes): seconds, then beats
     np.minimum(ends[:, :-1], onsets[:, 1:], out=ends[:, :-1])
-    ends -= onsets
-    return Melody(*columns)
-
-
-def _accompanying_share(part: Part, top: Longs) -> float:
-    """The share of the part's notes that are neither the top voice nor its octaves."""
-    above = top[np.searchsorted(part.onset_seconds[top], part.onset_seconds + _CHORD_SECONDS) - 1]
-    return np.count_nonzero((part.semitones[above] - part.semitones).astype(np.int64) % 12) / len(part)
-
-
-def _left_hand(top: Doubles, mean_of_part: float) -> Bools:
-    """The notes of a top voice that belong to the accompaniment, and show only because the tune rests."""
-    padded = np.concatenate([top[_NEIGHBOURS:0:-1], top, top[-2 : -_NEIGHBOURS - 2 : -1]]).astype(np.float32)
-    around = np.lib.stride_tricks.sliding_window_view(padded, 2 * _NEIGHBOURS + 1)
-    upper_quartile = np.sort(around)[:, 3 * _NEIGHBOURS // 2]
-    return (top < upper_quartile - _LEFT_HAND_SEMITONES) & (top < mean_of_part)
+    (onset_seconds, onset_beats), (duration_seconds, duration_beats) = onsets, ends - onsets
+    return Melody(semitones, onset_seconds, duration_seconds, onset_beats, duration_beats)

@@ -1,20 +1,23 @@
 """What the music itself says about whether a part is the tune."""
 
-from collections import Counter
 from collections.abc import Sequence
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from humdex.formats.midi.file import Part
-from humdex.music.arrays import Doubles, Floats
+from humdex.formats.parts.figures import SHORT, figures
+from humdex.music.arrays import Floats
+from humdex.music.jit import kernel
 from humdex.music.melody import Melody
 
-_FIGURE_INTERVALS = 5
-_LONGEST_STEP_SECONDS = 2.0
+_LONGEST_STEP_SECONDS = 2.0  # a longer wait for the next note is a rest, and not playing time
+_SUNG_NOTE_SECONDS = 0.45
+_BREATH_SECONDS = 0.25
 _CONVENTIONAL_MELODY_CHANNEL = 3
 # General MIDI programs.
-_GUITARS, _BASSES, _WINDS = range(24, 32), range(32, 40), range(56, 80)
+GUITARS, BASSES, _WINDS = range(24, 32), range(32, 40), range(56, 80)
 _ENSEMBLES_AND_PADS = {*range(44, 52), 55, *range(88, 104)}
 _PERCUSSION_AND_EFFECTS = {47, *range(115, 128)}
 
@@ -49,38 +52,30 @@ class Traits(NamedTuple):
 
 # Log odds for each unit of a trait, as printed by `python -m bench.collection.melody_choice fit`.
 WEIGHTS = Traits(
-    single_line=3.49,
-    pitch=0.66,
-    below_voice_range=-2.38,
-    below_highest_part=-0.41,
-    pace_off_singing=-1.03,
-    playing_time=2.45,
-    stepwise=1.78,
-    repeated_notes=-0.10,
-    wide_leaps=-1.62,
-    pitch_variety=1.67,
-    rhythm_variety=0.38,
-    figure_variety=0.52,
-    breaths=-0.06,
-    legato=1.09,
-    loudness=2.71,
-    doubled=0.07,
-    waits_for_intro=1.46,
+    single_line=3.52,
+    pitch=0.75,
+    below_voice_range=-2.16,
+    below_highest_part=-0.33,
+    pace_off_singing=-1.02,
+    playing_time=2.38,
+    stepwise=1.71,
+    repeated_notes=-0.34,
+    wide_leaps=-0.80,
+    pitch_variety=1.51,
+    rhythm_variety=0.27,
+    figure_variety=0.81,
+    breaths=-0.45,
+    legato=0.28,
+    loudness=2.85,
+    doubled=-0.26,
+    waits_for_intro=1.47,
     first_part=2.13,
-    conventional_channel=1.24,
-    wind=0.37,
-    guitar=0.70,
-    bass=-1.13,
-    ensemble_or_pad=-0.11,
+    conventional_channel=1.23,
+    wind=0.38,
+    guitar=0.73,
+    bass=-0.99,
+    ensemble_or_pad=-0.15,
 )
-
-
-def figures(line: Melody) -> list[int]:
-    """A number for each run of a few intervals, the same in any key, octave or timing."""
-    intervals = np.rint(np.diff(line.semitones)).astype(np.int64) % 12
-    if len(intervals) < _FIGURE_INTERVALS:
-        return []
-    return np.convolve(intervals, 12 ** np.arange(_FIGURE_INTERVALS), "valid").tolist()
 
 
 def is_unpitched(part: Part) -> bool:
@@ -97,47 +92,78 @@ def traits_of(parts: Sequence[Part], lines: Sequence[Melody]) -> list[Traits]:
     highest = max(pitch for pitch, line in zip(pitches, lines, strict=True) if len(line) >= most_notes / 8)
     loudness = [float(part.loudness.mean()) + 0.05 for part in parts]
     loudest = max(loudness)
-    own_figures = [set(figures(line)) for line in lines]
-    parts_with_figure = Counter(figure for own in own_figures for figure in own)
+    own_figures = [set(figures(line.semitones, SHORT).tolist()) for line in lines]
+    heard: set[int] = set()
+    shared: set[int] = set()
+    for own in own_figures:
+        shared |= heard & own
+        heard |= own
 
     traits = []
     for number, (part, line, pitch, own) in enumerate(zip(parts, lines, pitches, own_figures, strict=True)):
-        leaps = np.abs(np.diff(line.semitones))
-        steps = np.diff(line.onset_seconds).clip(0.01, _LONGEST_STEP_SECONDS)
-        sounding = np.minimum(line.duration_seconds[:-1], steps)
-        playing_seconds, count = float(steps.sum()), len(steps)
+        motion = _motion(line.semitones, line.onset_seconds, line.duration_seconds)
         traits.append(
             Traits(
                 single_line=len(line) / len(part),
                 pitch=(min(pitch, 84) - 66) / 12,
                 below_voice_range=min(max(58 - pitch, 0) / 12, 1),
                 below_highest_part=min(max(highest - pitch, 0) / 4, 1),
-                pace_off_singing=abs(np.log(playing_seconds / count / 0.45)),
-                playing_time=np.log(min(playing_seconds / length_seconds, 0.7) + 0.02),
-                stepwise=np.count_nonzero((leaps > 0.5) & (leaps < 2.5)) / count,
-                repeated_notes=np.count_nonzero(leaps < 0.5) / count,
-                wide_leaps=np.count_nonzero(leaps > 5.5) / count,
-                pitch_variety=min(_entropy(line.semitones), 2.3),
-                rhythm_variety=_entropy(2 * np.log2(steps / 0.01)),
-                figure_variety=np.log(min(len(own), 150) + 1) / 3,
-                breaths=min(np.count_nonzero(steps - sounding > 0.25) / count, 0.1) * 10,
-                legato=float((sounding / steps).mean()),
+                pace_off_singing=abs(log(motion.playing_seconds / (len(line) - 1) / _SUNG_NOTE_SECONDS)),
+                playing_time=log(min(motion.playing_seconds / length_seconds, 0.7) + 0.02),
+                stepwise=motion.steps,
+                repeated_notes=motion.repeats,
+                wide_leaps=motion.wide_leaps,
+                pitch_variety=min(motion.pitch_entropy, 2.3),
+                rhythm_variety=motion.rhythm_entropy,
+                figure_variety=log(min(len(own), 150) + 1) / 3,
+                breaths=min(motion.breaths, 0.1) * 10,
+                legato=motion.legato,
                 loudness=loudness[number] / loudest,
-                doubled=sum(parts_with_figure[figure] > 1 for figure in own) / (len(own) + 5),
+                doubled=len(own & shared) / (len(own) + 5),
                 waits_for_intro=2 < part.onset_seconds[0] - start < 0.25 * length_seconds,
                 first_part=number == 0,
                 conventional_channel=part.channel == _CONVENTIONAL_MELODY_CHANNEL,
                 wind=part.program in _WINDS,
-                guitar=part.program in _GUITARS,
-                bass=part.program in _BASSES,
+                guitar=part.program in GUITARS,
+                bass=part.program in BASSES,
                 ensemble_or_pad=part.program in _ENSEMBLES_AND_PADS,
             )
         )
     return traits
 
 
-def _entropy(values: Doubles | Floats) -> float:
-    """In nats, of values that are not negative, rounded to whole numbers."""
-    counts = np.bincount((values + 0.5).astype(np.intp))
-    shares = counts[counts > 0] / len(values)
-    return float(-shares @ np.log(shares))
+class _Motion(NamedTuple):
+    """How a line goes from note to note. Entropies are in nats, and the rest after the first are shares."""
+
+    playing_seconds: float
+    steps: float
+    repeats: float
+    wide_leaps: float
+    breaths: float
+    legato: float
+    pitch_entropy: float
+    rhythm_entropy: float
+
+
+@kernel
+def _motion(semitones: Floats, onset_seconds: Floats, duration_seconds: Floats) -> _Motion:
+    each = 1 / (len(semitones) - 1)
+    playing_seconds = steps = repeats = wide_leaps = breaths = legato = pitch_entropy = rhythm_entropy = 0.0
+    key_shares, length_shares = np.zeros(128), np.zeros(128)  # lengths in classes half an octave wide
+    for note in range(len(semitones)):
+        key_shares[int(semitones[note] + 0.5)] += 1 / len(semitones)
+    for note in range(len(semitones) - 1):
+        leap = abs(semitones[note + 1] - semitones[note])
+        spacing = min(max(onset_seconds[note + 1] - onset_seconds[note], 0.01), _LONGEST_STEP_SECONDS)
+        sounding = min(duration_seconds[note], spacing)
+        playing_seconds += spacing
+        steps += each * (0.5 < leap < 2.5)
+        repeats += each * (leap < 0.5)
+        wide_leaps += each * (leap > 5.5)
+        breaths += each * (spacing - sounding > _BREATH_SECONDS)
+        legato += each * sounding / spacing
+        length_shares[int(2 * np.log2(spacing / 0.01) + 0.5)] += each
+    for place in range(128):
+        pitch_entropy -= key_shares[place] * log(key_shares[place]) if key_shares[place] else 0.0
+        rhythm_entropy -= length_shares[place] * log(length_shares[place]) if length_shares[place] else 0.0
+    return _Motion(playing_seconds, steps, repeats, wide_leaps, breaths, legato, pitch_entropy, rhythm_entropy)
