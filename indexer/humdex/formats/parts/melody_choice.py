@@ -18,8 +18,8 @@ from humdex.music.melody import Melody
 class Choosing:
     """Each further melody rescues some songs, and costs every search time and rivals."""
 
-    most_tunes: int = 5
-    least_odds: float = 0.03  # a part this likely to be the tune, next to the best, is indexed too
+    most_tunes: int = 4
+    least_odds: float = 0.04  # a part this likely to be the tune, next to the best, is indexed too
     handover_seconds: float = 8.0  # during a longer rest, another instrument may have the tune
     handover_log_odds: float = 3.0  # how much less tuneful than the best that instrument may be
     most_riffs: int = 2

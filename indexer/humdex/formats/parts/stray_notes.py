@@ -25,6 +25,8 @@ def without_markers(part: Part) -> Part:
     """Phrase markers and key switches sound together with the music, far above or below it."""
     keys = np.flatnonzero(np.bincount(part.semitones.astype(np.intp))).tolist()
     gaps = [place for place in range(1, len(keys)) if keys[place] - keys[place - 1] >= _MARKER_GAP_SEMITONES]
+    if not gaps:
+        return part
     is_marker = np.zeros(len(part), bool)
     for place in gaps:
         below, above = keys[:place], keys[place:]
@@ -48,6 +50,8 @@ def _onsets_under(part: Part, chosen: Bools) -> float:
 
 
 def without_faint_overtones(part: Part) -> Part:
+    if part.loudness.min() >= _FAINT * part.loudness.max():
+        return part
     fundamentals = _fundamentals(part.semitones, part.onset_seconds, part.end_seconds)
     is_faint = (fundamentals >= 0) & (part.loudness < _FAINT * part.loudness[fundamentals])
     if not is_faint.any():

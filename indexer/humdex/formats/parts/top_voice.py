@@ -31,13 +31,12 @@ def restruck_voice(part: Part, line: Melody) -> Melody | None:
 
 
 def _voice(part: Part) -> Part:
-    if not (part.end_seconds[:-1] > part.onset_seconds[1:]).any():
-        notes = skyline(part)
-        return part if len(notes) == len(part) else part[notes]
-    part = without_faint_overtones(without_markers(part))
-    if accompanies_itself(part):
-        return _pedalled(tune_of_two_hands(part))
-    return part[without_lone_overtones(part, skyline(part))]
+    if (part.end_seconds[:-1] > part.onset_seconds[1:]).any():
+        part = without_faint_overtones(without_markers(part))
+        if accompanies_itself(part):
+            return _pedalled(tune_of_two_hands(part))
+    notes = skyline(part)
+    return part if len(notes) == len(part) else part[without_lone_overtones(part, notes)]
 
 
 def _pedalled(voice: Part) -> Part:

@@ -87,10 +87,10 @@ def traits_of(parts: Sequence[Part], lines: Sequence[Melody]) -> list[Traits]:
     """The traits of each of a file's parts, given their top voices, which need two notes or more."""
     start = min(part.onset_seconds[0] for part in parts)
     length_seconds = max(max(part.onset_seconds[-1] for part in parts) - start, 1.0)
-    pitches = [float(line.semitones.mean()) for line in lines]
+    pitches = [float(line.semitones.sum()) / len(line) for line in lines]
     most_notes = max(map(len, lines))
     highest = max(pitch for pitch, line in zip(pitches, lines, strict=True) if len(line) >= most_notes / 8)
-    loudness = [float(part.loudness.mean()) + 0.05 for part in parts]
+    loudness = [float(part.loudness.sum()) / len(part) + 0.05 for part in parts]
     loudest = max(loudness)
     own_figures = [set(figures(line.semitones, SHORT).tolist()) for line in lines]
     heard: set[int] = set()
