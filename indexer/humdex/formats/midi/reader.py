@@ -42,5 +42,5 @@ MIDI = Reader(
     max_file_bytes=MAX_FILE_BYTES,
     typical_cpu_seconds=0.002,
     process_memory_bytes=500 << 20,  # measured with 500,000 notes and as many lyrics
-    revision="3aad51cb477a108b",
+    revision="cacb43660dffbd95",
 )
