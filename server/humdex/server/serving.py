@@ -13,6 +13,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from humdex.api.opening import open_searcher
+from humdex.server.freed_memory import return_freed_memory, return_large_blocks_when_freed
 from humdex.server.grpc.server import grpc_server
 from humdex.server.listening import joined, listen
 from humdex.server.reloading import follow_index
@@ -60,7 +61,9 @@ def private_server(
             listen(settings.host, port, option).close()
     # For the whole process. A search's matrices are small, and other cores are better spent on other searches.
     threadpool_limits(1, "blas")
+    return_large_blocks_when_freed()
     service = Service(open_searcher(index_dir, settings.limits, on_notice), settings.limits, settings.token)
+    return_freed_memory()
     running = AsyncExitStack()
     try:
         yield asyncio.run_coroutine_threadsafe(_start(running, index_dir, service, settings), _loop()).result()
