@@ -1,5 +1,6 @@
 """`humdex index`: build an index, or pick up a collection's changes."""
 
+import gc
 import sys
 import time
 from pathlib import Path
@@ -11,6 +12,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from humdex.cli.index_report import counted, print_description, print_skipped
 from humdex.cli.terminal_text import inert
+
+# A run makes records for every song and keeps them all, so frequent collections would only walk them again.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @click.command()
@@ -30,6 +34,7 @@ def command(
     Run it again to pick up new, changed and deleted files. The index remembers its options.
     """
     began = time.perf_counter()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from humdex.indexer.build import build_index
 
     console = Console(stderr=True)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import faiss
 import filelock
@@ -34,6 +34,7 @@ _MOST_NPY_HEADER_BYTES = 4096
 _RENAME_PATIENCE_SECONDS = 10.0
 
 Result = TypeVar("Result")
+_Write = Callable[[bytes | memoryview], int]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Generation:
     files: dict[str, str] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
+    _verified: set[str] = field(default_factory=set, compare=False)
 
     @classmethod
     def current(cls, folder: Path) -> "Generation":
@@ -77,7 +79,8 @@ class Generation:
                     raise
 
     def check(self) -> None:
-        for file in self.files:
+        """Verify each file that has not been read."""
+        for file in sorted(self.files.keys() - self._verified):
             with self._opened(file) as stream:
                 self._verify(file, _checksum(stream))
 
@@ -106,37 +109,39 @@ class Generation:
         return vectors  # type: ignore[no-any-return]
 
     def write_json(self, file: str, value: object) -> None:
-        self._write(file, lambda stream: stream.write(gzip.compress(json.dumps(value).encode(), compresslevel=1)))
+        self._write(file, lambda write: write(gzip.compress(json.dumps(value).encode(), compresslevel=1)))
 
     def write_array(self, file: str, array: NDArray[Any]) -> None:
         # np.save would hide why a write failed, and the user needs to hear that the disk is full.
-        def write(stream: BinaryIO) -> None:
-            values = np.ascontiguousarray(array)
-            np.lib.format.write_array_header_1_0(stream, np.lib.format.header_data_from_array_1_0(values))
-            stream.write(values.data)
-
-        self._write(file, write)
+        values, header = np.ascontiguousarray(array), io.BytesIO()
+        np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
+        self._write(file, lambda write: write(header.getvalue()) + write(values.data))
 
     def write_vectors(self, file: str, vectors: faiss.Index) -> None:
         writer = faiss.PyCallbackIOWriter  # type: ignore[attr-defined]
-        self._write(file, lambda stream: faiss.write_index(vectors, writer(stream.write)))
+        self._write(file, lambda write: faiss.write_index(vectors, writer(write)))
 
     def make_current(self) -> None:
         manifest = {"format_version": FORMAT_VERSION, "generation": self.name, "facts": self.facts, "files": self.files}
         text = json.dumps({**manifest, "checksum": _checksum_of_json(manifest)}, indent=1)
-        self._write("manifest.json", lambda stream: stream.write(text.encode()))
+        self._write("manifest.json", lambda write: write(text.encode()))
         del self.files["manifest.json"]
         _flush_names(self.folder)
         _rename_over(self.path("manifest.json"), self.folder / MANIFEST_NAME)
         _flush_names(self.folder)
 
-    def _write(self, file: str, write: Callable[[BinaryIO], object]) -> None:
+    def _write(self, file: str, produce: Callable[[_Write], object]) -> None:
+        checksum = xxhash.xxh3_64()
         with self.path(file).open("xb") as stream:
-            write(stream)
+
+            def write(data: bytes | memoryview) -> int:
+                checksum.update(data)
+                return stream.write(data)
+
+            produce(write)
             stream.flush()
             os.fsync(stream.fileno())
-        with self.path(file).open("rb") as written:
-            self.files[file] = _checksum(written)
+        self.files[file] = checksum.hexdigest()
 
     def _read(self, file: str) -> NDArray[np.uint8]:
         """FAISS and the kernels trust what they are given, so they get a private copy, and it is what is checked."""
@@ -150,6 +155,7 @@ class Generation:
     def _verify(self, file: str, checksum: str) -> None:
         if checksum != self.files[file]:
             raise _damaged(self.folder, f"{self.path(file).name} is cut short or altered")
+        self._verified.add(file)
 
     @contextmanager
     def _opened(self, file: str) -> Iterator[io.BufferedReader]:
