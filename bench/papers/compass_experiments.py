@@ -13,6 +13,7 @@ import numpy as np
 from bench.papers.material import Clip, Ranks, Trial, spread
 from bench.papers.page import Page
 from humdex.errors.refusal import Refusal
+from humdex.indexer.windows.compass_cells import all_vectors
 from humdex.indexer.windows.soundcompass import CompassParameters, build_windows
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.soundcompass.clip import middle_window
@@ -93,7 +94,7 @@ def window_sizes(trial: Trial, page: Page) -> None:
 
 def _ranks(trial: Trial, parameters: CompassParameters) -> Ranks:
     windows = build_windows(trial.melodies, parameters)
-    vectors = windows.vectors.reconstruct_n()
+    vectors = all_vectors(windows)
     by_melody = np.full((len(trial.clips), len(trial.melodies)), np.inf, np.float32)
     for clip, row in zip(trial.clips, by_melody, strict=True):
         distances = faiss.pairwise_distances(middle_window(clip.query, parameters).vector, vectors, faiss.METRIC_L1)
@@ -120,9 +121,15 @@ def index_times(trial: Trial, page: Page) -> None:
         axes.set(xlabel="songs", ylabel="milliseconds")
 
 
+def _flat_index(trial: Trial) -> faiss.Index:
+    flat = faiss.IndexFlat(PAPER.cells, faiss.METRIC_L1)
+    flat.add(all_vectors(build_windows(trial.melodies, PAPER)))
+    return flat
+
+
 def _time_searches(trial: Trial) -> tuple[float, ...]:
     """The count of windows, how often the partitioned index finds the nearest, and the three times."""
-    flat = build_windows(trial.melodies, PAPER).vectors
+    flat = _flat_index(trial)
     queries = [middle_window(clip.query, PAPER).vector for clip in spread(trial.clips, 100)]
     vectors = flat.reconstruct_n()
     lists = max(int(np.sqrt(len(vectors))), 1)
@@ -134,7 +141,7 @@ def _time_searches(trial: Trial) -> tuple[float, ...]:
     return (
         len(vectors),
         float(found),
-        _median_ms([lambda: build_windows(trial.melodies, PAPER).vectors.search(queries[0], 10)] * 3),
+        _median_ms([lambda: _flat_index(trial).search(queries[0], 10)] * 3),
         *(_median_ms([partial(index.search, query, 10) for query in queries]) for index in (flat, partitioned)),
     )
 

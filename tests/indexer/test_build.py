@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 from dataclasses import replace
 
 import faiss
@@ -11,6 +12,7 @@ from humdex.formats.midi.reader import MIDI
 from humdex.indexer.build import build_index
 from humdex.indexer.errors import IndexerError
 from humdex.indexer.index import current_generation, open_index
+from humdex.indexer.windows import soundcompass
 from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from tests.formats.midi_bytes import line, midi, song, tune, write_files
 
@@ -35,6 +37,8 @@ def assert_same(one, other):
     assert list(one.songs) == list(other.songs)
     np.testing.assert_equal(vars(one.melodies.notes), vars(other.melodies.notes))
     np.testing.assert_equal(one.melodies.song, other.melodies.song)
+    np.testing.assert_equal(one.melodies.first_note, other.melodies.first_note)
+    np.testing.assert_equal(one.windows["soundcompass"].arrays, other.windows["soundcompass"].arrays)
     for name, windows in one.windows.items():
         for own, others in zip(
             stored_vectors(windows.vectors), stored_vectors(other.windows[name].vectors), strict=True
@@ -79,22 +83,59 @@ def test_a_replacement_with_the_same_size_and_date_is_noticed(songs, tmp_path):
     assert open_index(tmp_path / "index").melodies[1].semitones.tolist() == tune(99)
 
 
-def test_any_series_of_changes_ends_as_a_fresh_build_would(songs, tmp_path):
-    rng = random.Random(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_any_series_of_changes_ends_as_a_fresh_build_would(songs, tmp_path, seed):
+    rng = random.Random(seed)
     contents = [
         midi(line([60])),
-        *map(song, range(6)),
+        *(midi(line(tune(n, 10 + 15 * n))) for n in range(6)),
         *(midi([], line(tune(n)), line(tune(n + 1), channel=1)) for n in (7, 9)),
     ]
     for step in range(8):
-        for path in rng.sample("abcdefgh", 4):
-            (songs / f"{path}.mid").unlink(missing_ok=True)
-            if rng.random() < 0.7:
-                (songs / f"{path}.mid").write_bytes(rng.choice(contents))
-        (songs / "songs.csv").write_text(f"path,part\n{rng.choice('abcdefgh')}.mid,2:1")
-        build_index(songs, tmp_path / "index")
+        for name in rng.sample("abcdefgh", 4):
+            path, action = songs / f"{name}.mid", rng.choice(["write", "write", "rename", "remove"])
+            if action == "write":
+                path.write_bytes(rng.choice(contents))
+            elif action == "rename":
+                rng.choice(sorted(songs.glob("*.mid"))).replace(path)
+            else:
+                path.unlink(missing_ok=True)
+        with_part, *with_id = rng.sample("abcdefgh", 4)
+        rows = ["path,part,id", f"{with_part}.mid,2:1,", *(f"{name}.mid,,{name}" for name in with_id)]
+        (songs / "songs.csv").write_text("\n".join(rows))
+        build_index(songs, tmp_path / "index", allow_removals=True)
         build_index(songs, tmp_path / f"fresh{step}")
         assert_same(open_index(tmp_path / "index"), open_index(tmp_path / f"fresh{step}"))
+
+
+def test_only_new_melodies_are_cut(songs, tmp_path, monkeypatch):
+    build_index(songs, tmp_path / "index")
+    (songs / "0.mid").rename(songs / "renamed.mid")
+    shutil.copy(songs / "3.mid", songs / "twice.mid")
+    write_files(songs, {"1.mid": song(11), "2.mid": song(2), "songs.csv": b"path,id\n3.mid,a\ntwice.mid,b"})
+    cut, cut_notes = soundcompass._cut, []
+
+    def noting_cut(melodies, parameters):
+        cut_notes.extend(melodies.notes.semitones.tolist())
+        return cut(melodies, parameters)
+
+    monkeypatch.setattr(soundcompass, "_cut", noting_cut)
+    assert build_index(songs, tmp_path / "index").index.songs == 6
+    assert cut_notes == tune(11)
+    build_index(songs, tmp_path / "fresh")
+    assert_same(open_index(tmp_path / "index"), open_index(tmp_path / "fresh"))
+
+
+def test_a_new_reader_that_hears_a_file_differently_replaces_its_windows(songs, tmp_path, monkeypatch):
+    build_index(songs, tmp_path / "index")
+
+    def read_a_shorter_tune(*arguments):
+        return [found._replace(melodies=[found.melodies[0][3:]]) for found in MIDI.read(*arguments)]
+
+    monkeypatch.setattr(registry, "READERS", [replace(MIDI, revision="next", read=read_a_shorter_tune)])
+    build_index(songs, tmp_path / "index")
+    build_index(songs, tmp_path / "fresh")
+    assert_same(open_index(tmp_path / "index"), open_index(tmp_path / "fresh"))
 
 
 def test_options_are_remembered_until_given_again(songs, tmp_path):

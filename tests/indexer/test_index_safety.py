@@ -14,6 +14,8 @@ from humdex.indexer.errors import DamagedIndex, IndexerError, UnusableIndex
 from humdex.indexer.index import open_index
 from humdex.indexer.inspection.description import describe_index
 from humdex.indexer.store.generation import MANIFEST_NAME
+from humdex.indexer.windows.compass_cells import all_vectors
+from humdex.search.methods.soundcompass.nearest import nearest_windows
 from tests.formats.midi_bytes import song, tune, write_files
 
 
@@ -85,8 +87,8 @@ def test_an_open_index_outlives_its_files(songs, index):
     opened = open_index(index)
     build_index(songs, index)
     assert opened.melodies[2].semitones.tolist() == tune(2)
-    vectors = opened.windows["soundcompass"].vectors
-    assert vectors.search(vectors.reconstruct_n(0, 1), 1)[0].tolist() == [[0]]
+    windows = opened.windows["soundcompass"]
+    assert nearest_windows(windows, all_vectors(windows)[:1], 1, None)[1].tolist() == [0]
 
 
 WHILE_RESTORING = """
@@ -97,7 +99,7 @@ backup, folder = map(pathlib.Path, sys.argv[1:])
 opened = open_index(folder)
 def answers():
     found = [w.vectors.search(np.ones((1, w.vectors.d), np.float32), 5) for w in opened.windows.values()]
-    return repr((list(opened.songs), opened.melodies, found))
+    return repr((list(opened.songs), opened.melodies, found, [w.arrays for w in opened.windows.values()]))
 before = answers()
 for file in backup.iterdir():
     for so_far in (b"", bytes(file.stat().st_size), file.read_bytes()):

@@ -96,6 +96,6 @@ def store_windows(generation: Generation, name: str, windows: WindowSet) -> None
         generation.write_array(f"{name}.{array}.npy", values)
     generation.facts["windows"][name] = {
         "revision": WINDOW_BUILDERS[name].revision,
-        "count": windows.vectors.ntotal,
+        "count": WINDOW_BUILDERS[name].count(windows),
         "arrays": list(windows.arrays),
     }

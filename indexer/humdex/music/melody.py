@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,13 +78,20 @@ class MelodyTable:
         number = np.array(numbers, np.int32)
         notes_in_melody = np.diff(self.first_note)[number]
         notes_in_melody[number < 0] = [len(melody) for melody in added]
-        starts_run = np.append(True, (np.diff(number) != 1) | (number[:-1] < 0))
-        firsts, lasts, next_added = number[starts_run], number[np.roll(starts_run, -1)], iter(added)
-        runs = [
-            next(next_added) if first < 0 else self.notes[self.first_note[first] : self.first_note[last + 1]]
-            for first, last in zip(firsts, lasts, strict=True)
-        ]
+        runs: list[Melody] = []
+        remaining = iter(added)
+        for first, end in runs_of(number):
+            is_added = number[first] < 0
+            runs += (
+                islice(remaining, end - first) if is_added else [self.part(number[first], number[end - 1] + 1).notes]
+            )
         return self._of(runs, notes_in_melody.tolist(), melodies_in_song), number
+
+    def part(self, first: int, end: int) -> "MelodyTable":
+        """These melodies alone, with their songs numbered from 0. The notes are not copied."""
+        first_note = self.first_note[first : end + 1]
+        notes = self.notes[first_note[0] : first_note[-1]]
+        return MelodyTable(notes, first_note - first_note[0], self.song[first:end] - self.song[first])
 
     @classmethod
     def _of(cls, runs: Sequence[Melody], notes_in_melody: list[int], melodies_in_song: list[int]) -> "MelodyTable":
@@ -105,3 +113,9 @@ class MelodyTable:
 
     def __getitem__(self, melody: int) -> Melody:
         return self.notes[self.first_note[melody] : self.first_note[melody + 1]]
+
+
+def runs_of(numbers: Ints) -> list[tuple[int, int]]:
+    """The start and end of each stretch that counts up by one from 0 or more, or repeats a negative number."""
+    follows_on = np.diff(numbers) == (numbers[:-1] >= 0)
+    return list(pairwise([0, *(np.flatnonzero(~follows_on) + 1).tolist(), len(numbers)]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from humdex.indexer.windows import soundcompass
+from humdex.indexer.windows import compass_cells, soundcompass
 from humdex.indexer.windows.align import cutting
 from humdex.indexer.windows.window_set import EarlierWindows, WindowSet
 from humdex.music.melody import MelodyTable
@@ -14,9 +14,10 @@ class WindowBuilder(NamedTuple):
 
     revision: str
     build: Callable[[MelodyTable, soundcompass.CompassParameters, EarlierWindows | None], WindowSet]
+    count: Callable[[WindowSet], int] = lambda windows: windows.vectors.ntotal
 
 
 WINDOW_BUILDERS = {
     "align": WindowBuilder(cutting.REVISION, lambda melodies, _, earlier: cutting.build_windows(melodies, earlier)),
-    "soundcompass": WindowBuilder(soundcompass.REVISION, soundcompass.build_windows),
+    "soundcompass": WindowBuilder(soundcompass.REVISION, soundcompass.build_windows, compass_cells.count_windows),
 }

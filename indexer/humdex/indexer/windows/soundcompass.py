@@ -4,23 +4,29 @@ Songs and queries both go through `vectorise`.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
+from humdex.indexer.windows.compass_cells import first_own_cells, packed
 from humdex.indexer.windows.window_set import EarlierWindows, WindowSet
 from humdex.music.arrays import Doubles, Floats, Ints, Longs
 from humdex.music.jit import kernel
-from humdex.music.melody import MelodyTable
+from humdex.music.melody import MelodyTable, runs_of
 
-REVISION = "1"
+REVISION = "2"
 
 BASE_TONES = ("most-common", "mean")
 _MOST_CELLS = 256
 _MIDI_PITCHES = 128
 _ROUNDING_BEATS = 1e-3  # a smaller difference comes from storing beats in single precision
+_SONGS_AT_ONCE = 128  # bounds the memory that cutting takes
+
+_Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -77,8 +83,37 @@ def build_windows(
 ) -> WindowSet:
     """Every distinct window of every melody, on a grid that starts at the melody's first note.
 
-    The arrays give each vector's `melody`, `start_beats` (on that melody's own count) and `base_tone`.
+    The arrays give each window's `melody`, `start_beats` (on that melody's own count) and `base_tone`, and its cells.
+    The FAISS index is empty: `compass_cells.poured_blocks` fills it.
     """
+    pieces = list(_pieces(melodies, parameters, earlier))
+    arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    for array in arrays.values():
+        array.flags.writeable = False  # as stored ones are, so that one compiled kernel serves both
+    return WindowSet(faiss.IndexFlat(parameters.cells, faiss.METRIC_L1), arrays)
+
+
+def _pieces(melodies: MelodyTable, parameters: CompassParameters, earlier: EarlierWindows | None) -> Iterator[_Arrays]:
+    """The arrays of one run of songs after another. A song's windows depend on no other song."""
+    batch = -1 - melodies.song // _SONGS_AT_ONCE
+    numbers = np.where(earlier.melody >= 0, earlier.melody, batch) if earlier else batch
+    first_cell = first_own_cells(earlier.windows) if earlier else np.zeros(0, np.int64)
+    for first, end in runs_of(numbers):
+        if earlier and numbers[first] >= 0:
+            piece = _copied(earlier.windows, first_cell, numbers[first], numbers[end - 1] + 1)
+        else:
+            piece = _cut(melodies.part(first, end), parameters)
+        yield piece | {"melody": piece["melody"] + first}
+
+
+def _copied(windows: WindowSet, first_cell: Longs, first_melody: int, end_melody: int) -> _Arrays:
+    first, end = windows.arrays["melody"].searchsorted(np.array([first_melody, end_melody], np.int32))
+    piece = {name: array[first:end] for name, array in windows.arrays.items()}
+    cells = windows.arrays["cells"][first_cell[first] : first_cell[end]]
+    return piece | {"melody": piece["melody"] - first_melody, "cells": cells}
+
+
+def _cut(melodies: MelodyTable, parameters: CompassParameters) -> _Arrays:
     notes, slide = melodies.notes, parameters.slide_beats
     melody_of_note = np.repeat(np.arange(len(melodies), dtype=np.int32), np.diff(melodies.first_note))
     first_onset = notes.onset_beats[melodies.first_note[:-1]].astype(np.float64)
@@ -86,7 +121,7 @@ def build_windows(
     ends = onsets + notes.duration_beats
     lengths = ends[melodies.first_note[1:] - 1]
 
-    # One time line for the whole collection, with each melody starting on a slide, out of reach of the one before.
+    # One time line for them all, with each melody starting on a slide, out of reach of the one before.
     slides = np.ceil((lengths + parameters.window_beats) / slide).astype(np.int64)
     first_slide = np.cumsum(slides) - slides
     shift = (first_slide * slide)[melody_of_note]
@@ -104,14 +139,13 @@ def build_windows(
 
     vectors, base_tones = vectorise(notes.semitones, onsets, ends, (starts * slide).astype(np.float64), parameters)
     kept = _first_in_each_song(vectors, melodies.song[melody])
-    index = faiss.IndexFlat(parameters.cells, faiss.METRIC_L1)
-    index.add(vectors[kept])
-    arrays = {
+    slide_cells = max(round(slide / parameters.cell_beats), 1)
+    return {
         "melody": melody[kept].astype(np.int32),
         "start_beats": (own_start + first_onset[melody])[kept].astype(np.float32),
         "base_tone": base_tones[kept],
+        **packed(vectors[kept], base_tones[kept], melody[kept].astype(np.int32), slide_cells),
     }
-    return WindowSet(index, arrays)
 
 
 def _without_repeats(ascending: Longs) -> Longs:

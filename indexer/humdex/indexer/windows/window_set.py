@@ -12,7 +12,7 @@ from humdex.music.arrays import Ints
 
 @dataclass(frozen=True)
 class WindowSet:
-    """A FAISS L1 index of window vectors, and the named arrays that lead from a vector back to the music.
+    """A FAISS index for window vectors, and named arrays, such as those that lead from a vector back to the music.
 
     It is derived from the melodies alone, so it can always be made again without the MIDI files.
     """

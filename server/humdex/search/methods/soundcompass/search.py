@@ -1,6 +1,5 @@
 """SoundCompass (Kosugi and others): the middle window of a clip hummed to a metronome, by city-block distance."""
 
-import faiss
 import numpy as np
 
 from humdex.indexer.windows.soundcompass import CompassParameters, build_windows
@@ -10,6 +9,7 @@ from humdex.music.melody import MelodyTable
 from humdex.search.methods.gap_confidence import RIVALS, Evidence
 from humdex.search.methods.interface import Hit, Method
 from humdex.search.methods.soundcompass.clip import holds_a_whole_window, middle_window
+from humdex.search.methods.soundcompass.nearest import nearest_windows
 from humdex.search.query import Query
 
 CONFIDENCE_WEIGHTS = (-2.42, -0.47, 4.72, -6.21, -1.12, 1.23, 0.03, -0.13)  # from bench.papers.fit_confidence
@@ -64,16 +64,11 @@ class SoundCompass(Method):
         return hits, evidence
 
     def _nearest_window_of_each_song(self, vector: Floats, songs: int, allowed: Bools | None) -> tuple[Longs, Doubles]:
-        index, wanted = self._windows.vectors, songs * _WINDOWS_PER_SONG
-        among = None
-        if allowed is not None:
-            is_allowed = allowed[self._melodies.song[self._windows.arrays["melody"]]]
-            bitmap = np.packbits(is_allowed, bitorder="little")
-            among = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
+        melody, wanted = self._windows.arrays["melody"], songs * _WINDOWS_PER_SONG
+        is_allowed = None if allowed is None else allowed[self._melodies.song][melody]
         while True:
-            (distances,), (rows,) = index.search(vector, min(wanted, index.ntotal), params=among)
-            rows = rows[rows >= 0]
-            nearest = self._melodies.first_of_each_song(self._windows.arrays["melody"][rows])[:songs]
+            rows, distances = nearest_windows(self._windows, vector, wanted, is_allowed)
+            nearest = self._melodies.first_of_each_song(melody[rows])[:songs]
             if len(nearest) == songs or len(rows) < wanted:
                 return rows[nearest], distances[nearest].astype(np.float64)
             wanted *= _WINDOWS_PER_SONG

@@ -1,0 +1,32 @@
+"""The exact search of SoundCompass's windows, which go through a flat FAISS L1 index a block at a time."""
+
+import faiss
+import numpy as np
+
+from humdex.indexer.windows.compass_cells import poured_blocks
+from humdex.indexer.windows.window_set import WindowSet
+from humdex.music.arrays import Bools, Floats, Longs
+
+_GROWTH = 8  # few windows of a later block beat those found so far, and FAISS is quicker when asked for few
+
+
+def nearest_windows(windows: WindowSet, vector: Floats, wanted: int, is_allowed: Bools | None) -> tuple[Longs, Floats]:
+    """The rows and distances that one index of all windows would give: nearest first, and of equals the earliest."""
+    rows, distances = np.zeros(0, np.int64), np.zeros(0, np.float32)
+    for block, index in poured_blocks(windows):
+        among = None
+        if is_allowed is not None:
+            bitmap = np.packbits(is_allowed[block], bitorder="little")
+            among = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
+        most = min(wanted, index.ntotal)
+        count, to_beat = (min(_GROWTH, most), distances[-1]) if len(rows) == wanted else (most, np.inf)
+        while True:
+            (found_distances,), (found,) = index.search(vector, count, params=among)
+            if count == most or found_distances[-1] >= to_beat:
+                break
+            count = min(count * _GROWTH, most)
+        rows = np.append(rows, found[found >= 0] + block.start)
+        distances = np.append(distances, found_distances[found >= 0])
+        nearest = np.lexsort((rows, distances))[:wanted]
+        rows, distances = rows[nearest], distances[nearest]
+    return rows, distances
