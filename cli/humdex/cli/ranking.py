@@ -18,7 +18,7 @@ COLUMNS_BEFORE_FILE, LEAST_FILE_COLUMNS = 68, 10
 
 
 def print_ranking(response: SearchResponse, *, as_json: bool = False) -> None:
-    """Writes the ranking to standard output."""
+    """Writes the ranking to standard output. A pipe gets how typed text was read on standard error, out of its way."""
     if as_json:
         click.echo(MessageToJson(response))
         return
@@ -26,6 +26,11 @@ def print_ranking(response: SearchResponse, *, as_json: bool = False) -> None:
     if not console.is_terminal:
         console.width = PIPE_COLUMNS
     file_columns = max(console.width - COLUMNS_BEFORE_FILE, LEAST_FILE_COLUMNS)
+    if response.HasField("typed"):
+        lines = filter(None, (response.typed.reading, response.typed.fit))
+        Console(stderr=not console.is_terminal).print(
+            Text("".join(f"{inert(line)}\n" for line in lines)), soft_wrap=True
+        )
     console.print(match_table(response.matches, file_columns) if response.matches else "No song matched.")
     if response.advice:
         console.print(Text(f"\n{inert(response.advice)}", "yellow"))

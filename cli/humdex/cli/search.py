@@ -12,7 +12,7 @@ from humdex.v1.search_pb2 import SearchRequest
 
 @click.command("search")
 @click.argument("clip", type=click.Path(allow_dash=True), required=False)
-@click.option("--notes", metavar="TEXT", help='Typed notes in place of CLIP, such as "C4 C4 G4 G4 A4 A4 G4:2".')
+@click.option("--notes", metavar="TEXT", help="A typed tune in place of CLIP.")
 @click.option("--bpm", type=TEMPO, metavar="N", help="The tempo of the metronome that the clip follows.")
 @search_options
 def command(
@@ -30,6 +30,14 @@ def command(
     """Find the song in a recording, a MIDI file or typed notes.
 
     CLIP is audio (wav, flac, mp3, ogg, opus, m4a, webm), a MIDI file, a .pv pitch file, or - for standard input.
+
+    \b
+    --notes takes any of these, in any key:
+      letters        "C C G G A A G", or with octaves and beats "C4 C4 G4:2"
+      solfège        "do do sol sol la la sol"
+      scale numbers  "1 1 5 5 6 6 5"
+      ABC            "K:D DDAA BBA2"
+      a contour      "*RURURD": each note goes Up, goes Down or Repeats
     """
     if clip is not None and notes is None:
         with click.open_file(clip, "rb") as file:
@@ -37,6 +45,6 @@ def command(
     elif notes is not None and clip is None:
         request = SearchRequest(notes_text=valid_text(notes))
     else:
-        raise click.UsageError('Give either a CLIP or --notes "C4 C4 G4 G4 A4 A4 G4:2".')
+        raise click.UsageError('Give either a CLIP or --notes "C C G G A A G".')
     with connect(server, index, tls, tls_ca) as client:
         print_ranking(client.send(request, tempo_bpm=bpm, method=method, limit=limit), as_json=as_json)

@@ -64,7 +64,7 @@ class Calls(ABC):
         return self.send(clip_request(clip, sample_rate_hz), **options)
 
     def search_notes(self, text: str, **options: Unpack[SearchOptions]) -> pb.SearchResponse:
-        """Ranks the songs for typed notes, such as "C4 C4 G4 G4 A4 A4 G4:2"."""
+        """Ranks the songs for a typed tune: letters such as "C C G G A A G", solfège, numbers, ABC or a contour."""
         return self.send(pb.SearchRequest(notes_text=text), **options)
 
     def send(self, request: pb.SearchRequest, **options: Unpack[SearchOptions]) -> pb.SearchResponse:

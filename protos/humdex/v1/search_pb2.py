@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16humdex/v1/search.proto\x12\thumdex.v1\"\xc3\x02\n\rSearchRequest\x12\x14\n\naudio_file\x18\x01 \x01(\x0cH\x00\x12\x1d\n\x03pcm\x18\x02 \x01(\x0b\x32\x0e.humdex.v1.PcmH\x00\x12&\n\x05pitch\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrackH\x00\x12\x13\n\tmidi_file\x18\x04 \x01(\x0cH\x00\x12$\n\x05notes\x18\x05 \x01(\x0b\x32\x13.humdex.v1.NoteListH\x00\x12\x14\n\nnotes_text\x18\x06 \x01(\tH\x00\x12\x16\n\ttempo_bpm\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05limit\x18\x08 \x01(\x05\x12\x0e\n\x06method\x18\t \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\n \x01(\x01H\x02\x88\x01\x01\x42\x07\n\x05queryB\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"e\n\tPcmFormat\x12\x16\n\x0esample_rate_hz\x18\x01 \x01(\x05\x12\x10\n\x08\x63hannels\x18\x02 \x01(\x05\x12.\n\rsample_format\x18\x03 \x01(\x0e\x32\x17.humdex.v1.SampleFormat\"9\n\x03Pcm\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\":\n\nPitchTrack\x12\x11\n\tsemitones\x18\x01 \x03(\x02\x12\x19\n\x11\x66rames_per_second\x18\x02 \x01(\x01\"J\n\x04Note\x12\x11\n\tsemitones\x18\x01 \x01(\x02\x12\x15\n\ronset_seconds\x18\x02 \x01(\x01\x12\x18\n\x10\x64uration_seconds\x18\x03 \x01(\x01\"*\n\x08NoteList\x12\x1e\n\x05notes\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Note\"b\n\x04Song\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06\x61rtist\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\x12\n\n\x02id\x18\x05 \x01(\t\x12\x13\n\x0bother_paths\x18\x06 \x03(\t\"8\n\tAlignment\x12\x15\n\rquery_seconds\x18\x01 \x03(\x02\x12\x14\n\x0csong_seconds\x18\x02 \x03(\x02\"\x90\x02\n\x05Match\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x18\n\x10\x63onfidence_words\x18\x03 \x01(\t\x12\x15\n\rstart_seconds\x18\x04 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x05 \x01(\x01\x12\x1b\n\x13key_shift_semitones\x18\x06 \x01(\x01\x12\x13\n\x0btempo_ratio\x18\x07 \x01(\x01\x12\x11\n\ttempo_bpm\x18\x08 \x01(\x01\x12\x0e\n\x06melody\x18\t \x01(\x05\x12\'\n\talignment\x18\n \x01(\x0b\x32\x14.humdex.v1.Alignment\x12\x10\n\x08\x64istance\x18\x0b \x01(\x01\"\x93\x01\n\x0eSearchResponse\x12!\n\x07matches\x18\x01 \x03(\x0b\x32\x10.humdex.v1.Match\x12\x0e\n\x06\x61\x64vice\x18\x02 \x01(\t\x12$\n\x05heard\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x18\n\x10index_generation\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\"\xb1\x01\n\x0cStreamConfig\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x16\n\ttempo_bpm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x03 \x01(\x05\x12\x0e\n\x06method\x18\x04 \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"Y\n\x13StreamSearchRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.humdex.v1.StreamConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"\xe6\x01\n\x14StreamSearchResponse\x12\x18\n\x10received_seconds\x18\x01 \x01(\x01\x12$\n\x05heard\x18\x02 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x12\n\nlevel_dbfs\x18\x03 \x01(\x02\x12\x1a\n\x12microphone_problem\x18\x04 \x01(\t\x12*\n\x07ranking\x18\x05 \x01(\x0b\x32\x19.humdex.v1.SearchResponse\x12#\n\x04stop\x18\x06 \x01(\x0e\x32\x15.humdex.v1.StopReason\x12\r\n\x05\x66inal\x18\x07 \x01(\x08\"0\n\x10GetMelodyRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06melody\x18\x02 \x01(\x05\"R\n\x11GetMelodyResponse\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x1e\n\x05notes\x18\x02 \x03(\x0b\x32\x0f.humdex.v1.Note\"A\n\x10ListSongsRequest\x12\x0e\n\x06\x66ilter\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x05\"B\n\x11ListSongsResponse\x12\x1e\n\x05songs\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Song\x12\r\n\x05total\x18\x02 \x01(\x05\"\x10\n\x0eGetInfoRequest\"K\n\x0fGetInfoResponse\x12\r\n\x05songs\x18\x01 \x01(\x05\x12\x18\n\x10index_generation\x18\x02 \x01(\t\x12\x0f\n\x07methods\x18\x03 \x03(\t*a\n\x0cSampleFormat\x12\x1d\n\x19SAMPLE_FORMAT_UNSPECIFIED\x10\x00\x12\x17\n\x13SAMPLE_FORMAT_INT16\x10\x01\x12\x19\n\x15SAMPLE_FORMAT_FLOAT32\x10\x02*u\n\nStopReason\x12\x1b\n\x17STOP_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15STOP_REASON_CONFIDENT\x10\x01\x12\x17\n\x13STOP_REASON_SILENCE\x10\x02\x12\x16\n\x12STOP_REASON_ENOUGH\x10\x03\x32\xf5\x02\n\rSearchService\x12=\n\x06Search\x12\x18.humdex.v1.SearchRequest\x1a\x19.humdex.v1.SearchResponse\x12S\n\x0cStreamSearch\x12\x1e.humdex.v1.StreamSearchRequest\x1a\x1f.humdex.v1.StreamSearchResponse(\x01\x30\x01\x12\x46\n\tGetMelody\x12\x1b.humdex.v1.GetMelodyRequest\x1a\x1c.humdex.v1.GetMelodyResponse\x12\x46\n\tListSongs\x12\x1b.humdex.v1.ListSongsRequest\x1a\x1c.humdex.v1.ListSongsResponse\x12@\n\x07GetInfo\x12\x19.humdex.v1.GetInfoRequest\x1a\x1a.humdex.v1.GetInfoResponseB\x14Z\x12humdex/v1;humdexv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16humdex/v1/search.proto\x12\thumdex.v1\"\xc3\x02\n\rSearchRequest\x12\x14\n\naudio_file\x18\x01 \x01(\x0cH\x00\x12\x1d\n\x03pcm\x18\x02 \x01(\x0b\x32\x0e.humdex.v1.PcmH\x00\x12&\n\x05pitch\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrackH\x00\x12\x13\n\tmidi_file\x18\x04 \x01(\x0cH\x00\x12$\n\x05notes\x18\x05 \x01(\x0b\x32\x13.humdex.v1.NoteListH\x00\x12\x14\n\nnotes_text\x18\x06 \x01(\tH\x00\x12\x16\n\ttempo_bpm\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05limit\x18\x08 \x01(\x05\x12\x0e\n\x06method\x18\t \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\n \x01(\x01H\x02\x88\x01\x01\x42\x07\n\x05queryB\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"e\n\tPcmFormat\x12\x16\n\x0esample_rate_hz\x18\x01 \x01(\x05\x12\x10\n\x08\x63hannels\x18\x02 \x01(\x05\x12.\n\rsample_format\x18\x03 \x01(\x0e\x32\x17.humdex.v1.SampleFormat\"9\n\x03Pcm\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\":\n\nPitchTrack\x12\x11\n\tsemitones\x18\x01 \x03(\x02\x12\x19\n\x11\x66rames_per_second\x18\x02 \x01(\x01\"J\n\x04Note\x12\x11\n\tsemitones\x18\x01 \x01(\x02\x12\x15\n\ronset_seconds\x18\x02 \x01(\x01\x12\x18\n\x10\x64uration_seconds\x18\x03 \x01(\x01\"*\n\x08NoteList\x12\x1e\n\x05notes\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Note\"b\n\x04Song\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06\x61rtist\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\x12\n\n\x02id\x18\x05 \x01(\t\x12\x13\n\x0bother_paths\x18\x06 \x03(\t\"8\n\tAlignment\x12\x15\n\rquery_seconds\x18\x01 \x03(\x02\x12\x14\n\x0csong_seconds\x18\x02 \x03(\x02\"\x90\x02\n\x05Match\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x18\n\x10\x63onfidence_words\x18\x03 \x01(\t\x12\x15\n\rstart_seconds\x18\x04 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x05 \x01(\x01\x12\x1b\n\x13key_shift_semitones\x18\x06 \x01(\x01\x12\x13\n\x0btempo_ratio\x18\x07 \x01(\x01\x12\x11\n\ttempo_bpm\x18\x08 \x01(\x01\x12\x0e\n\x06melody\x18\t \x01(\x05\x12\'\n\talignment\x18\n \x01(\x0b\x32\x14.humdex.v1.Alignment\x12\x10\n\x08\x64istance\x18\x0b \x01(\x01\"\xb8\x01\n\x0eSearchResponse\x12!\n\x07matches\x18\x01 \x03(\x0b\x32\x10.humdex.v1.Match\x12\x0e\n\x06\x61\x64vice\x18\x02 \x01(\t\x12$\n\x05heard\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x18\n\x10index_generation\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\x12#\n\x05typed\x18\x06 \x01(\x0b\x32\x14.humdex.v1.TypedText\"S\n\tTypedText\x12\x0f\n\x07reading\x18\x01 \x01(\t\x12\x0b\n\x03\x66it\x18\x02 \x01(\t\x12\x18\n\x0b\x65xact_songs\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x0e\n\x0c_exact_songs\"\xb1\x01\n\x0cStreamConfig\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x16\n\ttempo_bpm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x03 \x01(\x05\x12\x0e\n\x06method\x18\x04 \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"Y\n\x13StreamSearchRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.humdex.v1.StreamConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"\xe6\x01\n\x14StreamSearchResponse\x12\x18\n\x10received_seconds\x18\x01 \x01(\x01\x12$\n\x05heard\x18\x02 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x12\n\nlevel_dbfs\x18\x03 \x01(\x02\x12\x1a\n\x12microphone_problem\x18\x04 \x01(\t\x12*\n\x07ranking\x18\x05 \x01(\x0b\x32\x19.humdex.v1.SearchResponse\x12#\n\x04stop\x18\x06 \x01(\x0e\x32\x15.humdex.v1.StopReason\x12\r\n\x05\x66inal\x18\x07 \x01(\x08\"0\n\x10GetMelodyRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06melody\x18\x02 \x01(\x05\"R\n\x11GetMelodyResponse\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x1e\n\x05notes\x18\x02 \x03(\x0b\x32\x0f.humdex.v1.Note\"A\n\x10ListSongsRequest\x12\x0e\n\x06\x66ilter\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x05\"B\n\x11ListSongsResponse\x12\x1e\n\x05songs\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Song\x12\r\n\x05total\x18\x02 \x01(\x05\"\x10\n\x0eGetInfoRequest\"K\n\x0fGetInfoResponse\x12\r\n\x05songs\x18\x01 \x01(\x05\x12\x18\n\x10index_generation\x18\x02 \x01(\t\x12\x0f\n\x07methods\x18\x03 \x03(\t*a\n\x0cSampleFormat\x12\x1d\n\x19SAMPLE_FORMAT_UNSPECIFIED\x10\x00\x12\x17\n\x13SAMPLE_FORMAT_INT16\x10\x01\x12\x19\n\x15SAMPLE_FORMAT_FLOAT32\x10\x02*u\n\nStopReason\x12\x1b\n\x17STOP_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15STOP_REASON_CONFIDENT\x10\x01\x12\x17\n\x13STOP_REASON_SILENCE\x10\x02\x12\x16\n\x12STOP_REASON_ENOUGH\x10\x03\x32\xf5\x02\n\rSearchService\x12=\n\x06Search\x12\x18.humdex.v1.SearchRequest\x1a\x19.humdex.v1.SearchResponse\x12S\n\x0cStreamSearch\x12\x1e.humdex.v1.StreamSearchRequest\x1a\x1f.humdex.v1.StreamSearchResponse(\x01\x30\x01\x12\x46\n\tGetMelody\x12\x1b.humdex.v1.GetMelodyRequest\x1a\x1c.humdex.v1.GetMelodyResponse\x12\x46\n\tListSongs\x12\x1b.humdex.v1.ListSongsRequest\x1a\x1c.humdex.v1.ListSongsResponse\x12@\n\x07GetInfo\x12\x19.humdex.v1.GetInfoRequest\x1a\x1a.humdex.v1.GetInfoResponseB\x14Z\x12humdex/v1;humdexv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,10 +32,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'humdex.v1.search_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\022humdex/v1;humdexv1'
-  _globals['_SAMPLEFORMAT']._serialized_start=2156
-  _globals['_SAMPLEFORMAT']._serialized_end=2253
-  _globals['_STOPREASON']._serialized_start=2255
-  _globals['_STOPREASON']._serialized_end=2372
+  _globals['_SAMPLEFORMAT']._serialized_start=2278
+  _globals['_SAMPLEFORMAT']._serialized_end=2375
+  _globals['_STOPREASON']._serialized_start=2377
+  _globals['_STOPREASON']._serialized_end=2494
   _globals['_SEARCHREQUEST']._serialized_start=38
   _globals['_SEARCHREQUEST']._serialized_end=361
   _globals['_PCMFORMAT']._serialized_start=363
@@ -55,25 +55,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MATCH']._serialized_start=864
   _globals['_MATCH']._serialized_end=1136
   _globals['_SEARCHRESPONSE']._serialized_start=1139
-  _globals['_SEARCHRESPONSE']._serialized_end=1286
-  _globals['_STREAMCONFIG']._serialized_start=1289
-  _globals['_STREAMCONFIG']._serialized_end=1466
-  _globals['_STREAMSEARCHREQUEST']._serialized_start=1468
-  _globals['_STREAMSEARCHREQUEST']._serialized_end=1557
-  _globals['_STREAMSEARCHRESPONSE']._serialized_start=1560
-  _globals['_STREAMSEARCHRESPONSE']._serialized_end=1790
-  _globals['_GETMELODYREQUEST']._serialized_start=1792
-  _globals['_GETMELODYREQUEST']._serialized_end=1840
-  _globals['_GETMELODYRESPONSE']._serialized_start=1842
-  _globals['_GETMELODYRESPONSE']._serialized_end=1924
-  _globals['_LISTSONGSREQUEST']._serialized_start=1926
-  _globals['_LISTSONGSREQUEST']._serialized_end=1991
-  _globals['_LISTSONGSRESPONSE']._serialized_start=1993
-  _globals['_LISTSONGSRESPONSE']._serialized_end=2059
-  _globals['_GETINFOREQUEST']._serialized_start=2061
-  _globals['_GETINFOREQUEST']._serialized_end=2077
-  _globals['_GETINFORESPONSE']._serialized_start=2079
-  _globals['_GETINFORESPONSE']._serialized_end=2154
-  _globals['_SEARCHSERVICE']._serialized_start=2375
-  _globals['_SEARCHSERVICE']._serialized_end=2748
+  _globals['_SEARCHRESPONSE']._serialized_end=1323
+  _globals['_TYPEDTEXT']._serialized_start=1325
+  _globals['_TYPEDTEXT']._serialized_end=1408
+  _globals['_STREAMCONFIG']._serialized_start=1411
+  _globals['_STREAMCONFIG']._serialized_end=1588
+  _globals['_STREAMSEARCHREQUEST']._serialized_start=1590
+  _globals['_STREAMSEARCHREQUEST']._serialized_end=1679
+  _globals['_STREAMSEARCHRESPONSE']._serialized_start=1682
+  _globals['_STREAMSEARCHRESPONSE']._serialized_end=1912
+  _globals['_GETMELODYREQUEST']._serialized_start=1914
+  _globals['_GETMELODYREQUEST']._serialized_end=1962
+  _globals['_GETMELODYRESPONSE']._serialized_start=1964
+  _globals['_GETMELODYRESPONSE']._serialized_end=2046
+  _globals['_LISTSONGSREQUEST']._serialized_start=2048
+  _globals['_LISTSONGSREQUEST']._serialized_end=2113
+  _globals['_LISTSONGSRESPONSE']._serialized_start=2115
+  _globals['_LISTSONGSRESPONSE']._serialized_end=2181
+  _globals['_GETINFOREQUEST']._serialized_start=2183
+  _globals['_GETINFOREQUEST']._serialized_end=2199
+  _globals['_GETINFORESPONSE']._serialized_start=2201
+  _globals['_GETINFORESPONSE']._serialized_end=2276
+  _globals['_SEARCHSERVICE']._serialized_start=2497
+  _globals['_SEARCHSERVICE']._serialized_end=2870
 # @@protoc_insertion_point(module_scope)

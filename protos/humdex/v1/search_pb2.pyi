@@ -111,7 +111,9 @@ class SearchRequest(_message.Message):
     midi_file: _builtins.bytes
     """The bytes of a MIDI file, whose melody is the query."""
     notes_text: _builtins.str
-    """Typed notes, such as "C4 C4 G4 G4 A4 A4 G4:2". A number after a colon is a length in beats."""
+    """A typed tune: letters ("C C G G A A G", or "C4 C4 G4:2" with octaves and a length in beats), solfège, scale
+    numbers ("1 1 5 5 6 6 5"), ABC, or a contour ("*RURURD"). An octave or a rhythm that is left out is unknown.
+    """
     tempo_bpm: _builtins.float
     """The tempo of the metronome that the user hummed to, from 30 to 300 beats a minute. Leave it out for free humming."""
     limit: _builtins.int
@@ -456,6 +458,7 @@ class SearchResponse(_message.Message):
     HEARD_FIELD_NUMBER: _builtins.int
     INDEX_GENERATION_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
+    TYPED_FIELD_NUMBER: _builtins.int
     advice: _builtins.str
     """When no match is likely: what would help, in English. Otherwise empty."""
     index_generation: _builtins.str
@@ -468,7 +471,13 @@ class SearchResponse(_message.Message):
 
     @_builtins.property
     def heard(self) -> Global___PitchTrack:
-        """The query as the server heard it, on the clock of Alignment.query_seconds. Not set for a `pitch` query."""
+        """The query as the server heard it, on the clock of Alignment.query_seconds. Not set for a `pitch` query
+        or a typed contour.
+        """
+
+    @_builtins.property
+    def typed(self) -> Global___TypedText:
+        """What was made of `notes_text`. Not set for other queries."""
 
     def __init__(
         self,
@@ -478,14 +487,47 @@ class SearchResponse(_message.Message):
         heard: Global___PitchTrack | None = ...,
         index_generation: _builtins.str = ...,
         method: _builtins.str = ...,
+        typed: Global___TypedText | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["heard", b"heard"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["heard", b"heard", "typed", b"typed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "heard", b"heard", "index_generation", b"index_generation", "matches", b"matches", "method", b"method"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "heard", b"heard", "index_generation", b"index_generation", "matches", b"matches", "method", b"method", "typed", b"typed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
+
+@_typing.final
+class TypedText(_message.Message):
+    """What was made of a typed tune."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    READING_FIELD_NUMBER: _builtins.int
+    FIT_FIELD_NUMBER: _builtins.int
+    EXACT_SONGS_FIELD_NUMBER: _builtins.int
+    reading: _builtins.str
+    """How the text was read, in English. Of several readings, this is the one that fits the first match."""
+    fit: _builtins.str
+    """`exact_songs` in English, with a request for more notes if they are different tunes. Empty if that is not set."""
+    exact_songs: _builtins.int
+    """How many songs hold the typed notes exactly, listed or not. They come first. Only the default method counts them."""
+    def __init__(
+        self,
+        *,
+        reading: _builtins.str = ...,
+        fit: _builtins.str = ...,
+        exact_songs: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_exact_songs", b"_exact_songs", "exact_songs", b"exact_songs"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exact_songs", b"_exact_songs", "exact_songs", b"exact_songs", "fit", b"fit", "reading", b"reading"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__exact_songs: _TypeAlias = _typing.Literal["exact_songs"]  # noqa: Y015
+    _WhichOneofArgType__exact_songs: _TypeAlias = _typing.Literal["_exact_songs", b"_exact_songs"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__exact_songs) -> _WhichOneofReturnType__exact_songs | None: ...
+
+Global___TypedText: _TypeAlias = TypedText  # noqa: Y015
 
 @_typing.final
 class StreamConfig(_message.Message):

@@ -34,7 +34,8 @@ def query_of(request: pb.SearchRequest, limits: QueryLimits, checkpoint: Checkpo
                 Reason.NO_QUERY, "the request holds no tune: set audio_file, pcm, pitch, midi_file, notes or notes_text"
             )
     query = replace(query, tempo_bpm=tempo_bpm, first_beat_seconds=first_beat_seconds)
-    query_forms.check_holds_a_tune(query.track)
+    if not query.typed:  # whose seconds mean nothing until a method has to play it
+        query_forms.check_holds_a_tune(query.track)
     return query
 
 

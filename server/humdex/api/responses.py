@@ -22,6 +22,8 @@ def search_response(ranking: Ranking, index_generation: str) -> pb.SearchRespons
     if ranking.heard is not None:
         response.heard.semitones.extend(ranking.heard.semitones.tolist())
         response.heard.frames_per_second = ranking.heard.frames_per_second
+    if typed := ranking.typed:
+        response.typed.CopyFrom(pb.TypedText(reading=typed.reading, fit=typed.fit, exact_songs=typed.exact_songs))
     return response
 
 

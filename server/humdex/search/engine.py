@@ -13,15 +13,17 @@ from humdex.formats.midi.writer import melody_to_midi
 from humdex.indexer.index import Index
 from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
-from humdex.music.typed_notes import parse_notes
+from humdex.music.pitch_track import PitchTrack
+from humdex.music.typed_notes import DEFAULT_TEMPO_BPM, parse_notes, read_tune
 from humdex.music.units import hertz_of
 from humdex.search import query_forms
 from humdex.search.catalogue import Catalogue
 from humdex.search.limits import QueryLimits
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
 from humdex.search.query import Query
-from humdex.search.results import Ranking
-from humdex.search.wording import advice
+from humdex.search.results import Ranking, TypedText
+from humdex.search.typed.search import TypedSearch
+from humdex.search.wording import advice, fit_words, reading_words, typing_advice
 
 _DEFAULT_MATCHES = 10
 
@@ -32,6 +34,7 @@ class Engine:
     def __init__(self, index: Index, limits: QueryLimits) -> None:
         self.limits = limits
         self.methods = methods_for(index)
+        self.typed_search = TypedSearch(index.melodies)
         self.catalogue = Catalogue(index, limits)
 
     def method_and_limit(self, method: str, limit: int) -> tuple[str, int]:
@@ -44,6 +47,12 @@ class Engine:
     def rank(self, query: Query, method: str = "", limit: int = 0, allowed: Bools | None = None) -> Ranking:
         """`allowed` has a value for each song, and only those that are true are ranked."""
         method, limit = self.method_and_limit(method, limit)
+        if query.typed:
+            if method == METHOD_NAMES[0]:
+                return self._rank_typed(query, limit, allowed)
+            if query.notes is None:
+                raise Refusal(Reason.BAD_NOTES, f"{method} needs pitches: search for a contour with the default method")
+            query_forms.check_holds_a_tune(query.track)
         with _faiss_on_this_thread():
             hits = self.methods[method].rank(query, limit, allowed)
         return Ranking(
@@ -51,6 +60,19 @@ class Engine:
             [self.catalogue.match_of(hit) for hit in hits],
             advice(query, max((hit.confidence for hit in hits), default=0.0)),
             heard=query.track if query.samples is not None or query.notes is not None else None,
+            typed=TypedText(reading_words(query.typed[0])) if query.typed else None,
+        )
+
+    def _rank_typed(self, query: Query, limit: int, allowed: Bools | None) -> Ranking:
+        tempo_bpm = query.tempo_bpm or DEFAULT_TEMPO_BPM
+        hits, fit = self.typed_search.rank(query.typed, tempo_bpm, limit, allowed)
+        remedy = typing_advice(fit, hits[0].confidence if hits else 0.0)
+        return Ranking(
+            METHOD_NAMES[0],
+            [self.catalogue.match_of(hit) for hit in hits],
+            remedy,
+            heard=None if query.notes is None else PitchTrack.of_melody(fit.reading.played(tempo_bpm)),
+            typed=TypedText(reading_words(fit.reading, query.typed), fit_words(fit, remedy), fit.exact_songs),
         )
 
     def warm_up(self) -> None:
@@ -60,6 +82,7 @@ class Engine:
         samples = 0.3 * np.sin(np.cumsum(2 * np.pi * hertz / SAMPLE_RATE_HZ), dtype=np.float32)
         query = replace(query_forms.from_samples(samples), tempo_bpm=240)
         query_forms.from_file(melody_to_midi(scale), QueryLimits())
+        TypedSearch(MelodyTable.of_songs([[scale]])).rank(read_tune("C D E"), DEFAULT_TEMPO_BPM, 1)
         with _faiss_on_this_thread():
             for method in self.methods.values():
                 method.warm_up(query, MelodyTable.of_songs([[scale]]))

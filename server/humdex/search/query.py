@@ -1,5 +1,6 @@
 """What a search method is asked, whatever form the request had."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
 from humdex.music.pitch_track import PitchTrack
+from humdex.music.typed_notes import Reading
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class Query:
 
     pitch: PitchTrack | None = None
     notes: Melody | None = None
+    typed: Sequence[Reading] = ()  # each way to read typed text; `notes` plays the first, unless it is a contour
     samples: Floats | None = None  # mono, at the tracker's SAMPLE_RATE_HZ
     tempo_bpm: float | None = None
     first_beat_seconds: float | None = None

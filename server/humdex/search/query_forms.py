@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -18,7 +19,7 @@ from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
 from humdex.music.pitch_track import PitchTrack
 from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
-from humdex.music.typed_notes import parse_notes
+from humdex.music.typed_notes import read_tune
 from humdex.search.limits import QueryLimits
 from humdex.search.query import Query
 
@@ -75,10 +76,14 @@ def from_samples(samples: Floats, checkpoint: Checkpoint = carry_on) -> Query:
     return Query(tracker.track(), samples=samples)
 
 
-def _from_melody(melody: Melody, limits: QueryLimits) -> Query:
-    check_count(len(melody), limits.notes, "notes")
-    if len(melody) < _FEWEST_NOTES:
+def _check_note_count(count: int, limits: QueryLimits) -> None:
+    check_count(count, limits.notes, "notes")
+    if count < _FEWEST_NOTES:
         raise Refusal(Reason.TOO_SHORT, "the tune is too short: give 8 notes or more")
+
+
+def _from_melody(melody: Melody, limits: QueryLimits) -> Query:
+    _check_note_count(len(melody), limits)
     limits.check_clip_seconds(float(melody.onset_seconds[-1] + melody.duration_seconds[-1]))
     return Query(notes=melody)
 
@@ -118,10 +123,14 @@ def from_score(data: bytes, reader: Reader, limits: QueryLimits) -> Query:
 def from_text(text: str, tempo_bpm: float, limits: QueryLimits) -> Query:
     check_count(len(text), limits.text_characters, "characters of typed notes")
     try:
-        melody = parse_notes(text, tempo_bpm)
+        readings = read_tune(text)
     except HumdexError as error:
         raise Refusal(Reason.BAD_NOTES, str(error)) from error
-    return _from_melody(melody, limits)
+    _check_note_count(len(readings[0]), limits)
+    typed = [reading for reading in readings if len(reading) >= _FEWEST_NOTES]
+    if typed[0].directions is not None:
+        return Query(typed=typed)
+    return replace(_from_melody(typed[0].played(tempo_bpm), limits), typed=typed)
 
 
 def from_notes(notes: Sequence[Note], tempo_bpm: float, limits: QueryLimits) -> Query:

@@ -17,8 +17,17 @@ class Match(NamedTuple):
     tempo_bpm: float
 
 
+class TypedText(NamedTuple):
+    """What was made of typed text."""
+
+    reading: str  # how it was read, in English
+    fit: str = ""  # how many songs hold it exactly, in English
+    exact_songs: int | None = None  # None if the method does not count them
+
+
 class Ranking(NamedTuple):
     method: str
     matches: list[Match]  # best first, and one to a song
     advice: str
-    heard: PitchTrack | None  # None if the query was a pitch track already
+    heard: PitchTrack | None  # None if the query was a pitch track already, or a contour
+    typed: TypedText | None = None

@@ -1,13 +1,18 @@
 """Confidence and advice in words, so that every client says the same."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from humdex.music.typed_notes import Reading
 from humdex.search.query import Query
+from humdex.search.typed.search import Fit
 
 _LIKELY = 0.5
 _WORDS = ((0.95, "almost certain"), (0.8, "very likely"), (_LIKELY, "likely"), (0.2, "possible"))
 _AMPLE_SECONDS = 7.0
 _AMPLE_NOTES = 12
+_AMPLE_CONTOUR_STEPS = 20
 _QUIET_PEAK = 0.02  # -34 dBFS
 _FLAT_SEMITONES = 1.5
 _MOSTLY_UNPITCHED = 0.35
@@ -23,6 +28,37 @@ def confidence_words(confidence: float) -> str:
 def advice(query: Query, best_confidence: float) -> str:
     """What would help most, or nothing if a match is likely."""
     return "" if best_confidence >= _LIKELY else f"No likely match. {_remedy(query)}"
+
+
+def reading_words(reading: Reading, searched: Sequence[Reading] = ()) -> str:
+    others = [other.notation for other in searched if other.literal and other.notation != reading.notation]
+    return f"Read as {reading}" + (f" (also searched as {', and as '.join(others)})" if others else "")
+
+
+def fit_words(fit: Fit, advice_given: str) -> str:
+    if fit.exact_songs < 2:
+        return f"{'One' if fit.exact_songs else 'No'} song holds exactly what you typed."
+    request = " More notes would tell them apart." if fit.exact_tunes > 1 and not advice_given else ""
+    return f"{fit.exact_songs:,} songs hold exactly what you typed.{request}"
+
+
+def typing_advice(fit: Fit, best_confidence: float) -> str:
+    return "" if best_confidence >= _LIKELY else f"No likely match. {_typing_remedy(fit)}"
+
+
+def _typing_remedy(fit: Fit) -> str:
+    reading = fit.reading
+    if reading.directions is None and not np.ptp(reading.semitones):
+        return "That is all one note: type a part where the tune rises and falls. A contour starts with *."
+    if fit.exact_tunes > 1:
+        return f"Type more notes, to tell the {fit.exact_songs:,} songs that fit apart."
+    if reading.directions is not None and len(reading.directions) < _AMPLE_CONTOUR_STEPS:
+        return f"Type more of the tune: a contour needs about {_AMPLE_CONTOUR_STEPS} steps."
+    if len(reading) < _AMPLE_NOTES:
+        return f"Type more of the tune: {_AMPLE_NOTES} notes or more."
+    if fit.exact_songs:
+        return "Many tunes have such a figure: type more notes."
+    return "Check the notes, or type the start of another phrase. The tune may also not be in this collection."
 
 
 def _remedy(query: Query) -> str:
