@@ -26,7 +26,7 @@ def letters(passage: Melody, random: Random) -> str:
 
 
 def with_errors(count: int) -> Callable[[Melody, Random], str]:
-    """Each error is a wrong, missing or extra note, anywhere. A new note lies within a third of the one in its place."""
+    """Each error is a wrong, missing or extra note, anywhere. A new note is within a third of the right one."""
 
     def type_with_errors(passage: Melody, random: Random) -> str:
         pitches = _pitches(passage, random)

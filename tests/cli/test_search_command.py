@@ -27,6 +27,13 @@ def test_an_index_needs_no_server_and_beats_one_in_the_environment(run_humdex, d
     assert best_path(result.stdout) == "twinkle-twinkle.mid"
 
 
+def test_how_text_was_read_is_shown_beside_the_table_and_not_in_a_pipe(run_humdex, server):
+    result = run_humdex("search", "--notes", "do do sol sol la la sol", "--server", server.address)
+    assert "Read as solfège, in any octave and rhythm: C C G G A A G" in result.stderr
+    assert "2 songs hold exactly what you typed. More notes" in result.stderr
+    assert "Twinkle" in result.stdout.splitlines()[1]
+
+
 def test_a_pitch_file_is_found_with_options_from_the_environment(run_humdex, server, tunes, tmp_path):
     melody = tunes["greensleeves"].melody
     notes = np.searchsorted(melody.onset_seconds - melody.onset_seconds[0], np.arange(300) / 31.25, "right") - 1

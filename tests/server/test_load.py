@@ -129,12 +129,12 @@ def test_a_clip_just_over_the_limit_is_too_large(server, form):
         assert refused(stub.Search, pb.SearchRequest(**{form: value})) == ("INVALID_ARGUMENT", "TOO_LARGE")
 
 
-def test_a_search_computes_on_one_thread(server, monkeypatch):
+def test_a_search_computes_on_one_thread(server, monkeypatch, hum):
     method, seen = server.service.searcher.methods["align"], []
     rank = method.rank
     monkeypatch.setattr(method, "rank", lambda *arguments: seen.extend(threadpool_info()) or rank(*arguments))
     with connect(server.address) as stub:
-        stub.Search(TYPED)
+        stub.Search(pb.SearchRequest(audio_file=hum("ode-to-joy").read_bytes()))
     # SciPy, if installed, brings a BLAS that no search calls.
     pools = [pool for pool in seen if not Path(pool["filepath"]).parent.name.startswith("scipy")]
     assert {pool["num_threads"] for pool in pools} == {1}

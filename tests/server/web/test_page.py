@@ -54,7 +54,7 @@ def press_hum(page):
 
 
 def type_notes(page, text):
-    page.get_by_label("Or type the notes").fill(text)
+    page.get_by_label("Or type the tune").fill(text)
     page.keyboard.press("Enter")
 
 
@@ -165,6 +165,17 @@ def test_typed_notes_are_found_and_drawn_and_mistakes_are_named(site, visit):
     expect(best_match(page)).to_have_attribute("data-path", "twinkle-twinkle.mid")
     expect(best_match(page).locator(".roll .hum")).to_have_attribute("d", re.compile("L"))
     expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_the_page_says_how_text_was_read_and_a_contour_has_nothing_to_play(site, visit):
+    page = visit(site.url)
+    type_notes(page, "1 1 5 5 6 6 5")
+    expect(page.locator("#results-reading")).to_contain_text("scale numbers, in any octave and rhythm: C C G G A A G")
+    expect(page.locator("#results-reading")).to_contain_text("2 songs hold exactly")
+    expect(best_match(page).get_by_role("button", name="Play your notes")).to_be_visible()
+    type_notes(page, "*RUURDDDDRUURDR")
+    expect(best_match(page)).to_have_attribute("data-path", "ode-to-joy.mid")
+    expect(best_match(page).locator(".play-hum")).to_be_hidden()
 
 
 def test_no_likely_match_shows_the_servers_advice(site, visit):

@@ -67,5 +67,4 @@ def _spellings(text: str) -> list[Spelling]:
         as_abc = abc.read_abc(text)
     except NotesError:
         return spellings
-    first = spellings[0]
-    return [replace(first, cost=first.cost + _CASE_MEANS_NOTHING_COST), as_abc]
+    return [*(replace(spelling, cost=_CASE_MEANS_NOTHING_COST) for spelling in spellings), as_abc]

@@ -21,15 +21,15 @@ _SHARPS_OF_MODES |= {"": 0, "m": -3}
 _TUPLET_TIMES = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}  # (3 puts three notes in the time of two
 
 _PITCH = r"(?P<sign>\^\^?|__?|=)?(?P<name>[A-Ga-g])(?P<marks>[,']*)"
-_LENGTH = r"(?P<times>\d{0,3})(?P<slashes>/{0,6})(?P<divisor>\d{0,3})"
+_LENGTH = r"(?P<times>(?:1[0-6]|24|32|\d)?)(?P<slashes>/{0,6})(?P<divisor>(?<=/)\d{1,3})?"
 _MODE = rf"(?i:(?:{'|'.join(mode for mode in _SHARPS_OF_MODES if len(mode) == 3)})[a-z]*|m\b)"
 _TOKEN = re.compile(
     rf"""\[?K:\ *(?P<keynote>[A-G])(?P<key_sign>[#b]?)(?:\ *(?P<mode>{_MODE}))?\]?
     | \[[A-Za-z]:[^\]\n]{{0,80}}\] | [LMQX]:\ *[\w/=|]+ | ^[H-JN-Zw]:.* | %.*
     | (?:{_PITCH} | (?P<rest>[zx]) | \[(?P<chord>[\^_=A-Ga-g,'\d/]{{2,40}})\]) {_LENGTH}
-    | (?P<bar>(?:\[?\|\]?|::?)+\[?\d? | \[\d)
+    | (?P<bar>:*\[?\|[|\]:]*\d? | :: | \[\d)
     | \((?P<tuplet>[2-9]) | (?P<broken>>{{1,3}}|<{{1,3}}) | (?P<tie>-)
-    | "[^"\n]{{0,80}}" | ![^!\s]{{1,30}}! | \{{[^}}\n]{{0,40}}\}} | [\s()~.\\HLMOPSTuv]""",
+    | "[^"\n]{{0,80}}" | ![^!\s]{{1,30}}! | \{{[^}}\n]{{0,40}}\}} | (?P<ornament>[HLMOPSTuv]) | [\s()~.\\]""",
     re.VERBOSE | re.MULTILINE,
 )
 
@@ -50,9 +50,10 @@ def read_abc(text: str) -> Spelling:
     # A header ends with K:, even when a one-line box has swallowed its line breaks.
     if re.match(r"[A-Z]:|%", text) and (key := re.search(r"(?<!\[)K:", text)):
         text = text[key.start() :]
-    voice, place = _Voice(), 0
+    voice, place, is_surely_abc = _Voice(), 0, has_abc_signs(text)
     while place < len(text):
-        if not (token := _TOKEN.match(text, place)):
+        token = _TOKEN.match(text, place)
+        if not token or (token["ornament"] and not is_surely_abc):  # in other text, such a letter is a mistake
             raise NotesError(f"the ABC cannot be read at {quoted(text[place:])}")
         voice.read(token)
         place = token.end()

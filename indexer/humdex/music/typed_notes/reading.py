@@ -63,7 +63,7 @@ class Reading:
     @property
     def semitones(self) -> Longs:
         """MIDI pitch. For a note in ANY_OCTAVE, only the pitch class means anything."""
-        return np.array(LETTER_SEMITONES)[self.letters] + self.accidentals + 12 * (self.octaves + 1)
+        return np.asarray(np.take(LETTER_SEMITONES, self.letters) + self.accidentals + 12 * (self.octaves + 1))
 
     @property
     def edge_beats(self) -> Doubles:

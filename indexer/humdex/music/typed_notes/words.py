@@ -23,7 +23,7 @@ from humdex.music.typed_notes.spelling import (
 
 _SYLLABLES_OF_LETTERS = (
     "do doh doe dó ut до ド",
-    "re ré ray ре レ",
+    "re ré ray ре レ",  # noqa: RUF001
     "mi me ми ミ",
     "fa fá fah far фа ファ",
     "sol so soh sew соль ソ",
@@ -112,14 +112,15 @@ def _read_names(words: Sequence[str], letter_pattern: re.Pattern[str], remark: s
 
     names = {match["name"].lower() for match, _ in found if match["name"]}
     meanings = _SYLLABLES | {name.lower(): (letter, None) for letter, name in enumerate(LETTERS)}
-    meanings |= {name: altered for name, (plain, altered) in _ALTERED_BESIDE.items() if plain & names}
+    altered = {name: meaning for name, (plain, meaning) in _ALTERED_BESIDE.items() if plain & names}
     # Beside C', a plain C is in the middle octave.
     unmarked_octave = MIDDLE_OCTAVE if any(match["marks"] for match, _ in found) else None
 
     def note(match: re.Match[str], where: str, *, digit_is_length: bool) -> WrittenNote:
         if not match["name"]:
             return WrittenNote(None, beats=_beats(match, where))
-        letter, accidental = meanings[match["name"].lower()]
+        name = match["name"].lower()
+        letter, accidental = altered[name] if name in altered and not match["sign"] else meanings[name]
         digit = int(match["octave"]) if match["octave"] else None
         octave = unmarked_octave if digit is None or digit_is_length else digit
         return WrittenNote(

@@ -39,4 +39,4 @@ class Figure(NamedTuple):
 
 
 def _changes(values: Longs) -> Longs:
-    return values - np.concatenate([values[:1], values[:-1]])
+    return np.diff(values, prepend=values[0])

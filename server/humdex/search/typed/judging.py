@@ -14,7 +14,7 @@ _MISSING_NOTE, _EXTRA_NOTE = 5.0, 6.5
 _MISCOUNTED_REPEAT = 4.5  # a missing or extra note that repeats its neighbour
 _WRONG_STEP = 8.0  # after which the notes go on in another key
 _CONTOUR_ERROR = 5.0
-_WRONG_OCTAVE = 2.0  # of a step, so one misplaced note pays twice
+_WRONG_OCTAVE = 3.0  # of a step, so one misplaced note pays twice
 _LEFT_OVER, _EACH_FURTHER_LEFT_OVER = 6.5, 3.0  # typed notes before or after the passage
 
 # A step's rhythm is evidence both ways. Most steps in any song are between equal lengths, so those say least.
@@ -55,8 +55,8 @@ def align(notes: NoteBytes, passages: Passages, figure: Figure, bounds: Doubles)
 
 
 @inlined
-def _step(interval: int, is_contour: bool) -> int:
-    return (interval >= 0) + (interval > 0) if is_contour else (interval + 264) % 12
+def _step(interval: np.int64, is_contour: bool) -> int:
+    return int(np.sign(interval) + 1 if is_contour else interval % 12)
 
 
 @kernel

@@ -21,7 +21,7 @@ _PHRASE_END = 5  # a note this much longer than its neighbours, its rest include
 
 def log_lengths(spacings: Floats | Doubles) -> Bytes:
     """Times from one onset to the next, on a scale on which a change of tempo adds a constant."""
-    lengths = np.clip(spacings, _SHORTEST, _LONGEST)
+    lengths: NDArray[np.floating] = np.clip(spacings, _SHORTEST, _LONGEST)
     np.log2(lengths, out=lengths)
     lengths *= _DOUBLING
     lengths += 0.5 - _DOUBLING * np.log2(_SHORTEST)

@@ -21,41 +21,47 @@ INEXACT = 128  # a bit that is set in the cost of every passage but those that h
 HOPELESS = INEXACT + 100  # costs stop here, so that they cannot overflow
 # Rough forms of the costs in `judging`.
 _OTHER_KEY, _OTHER_OCTAVE, _OTHER_RHYTHM, _NOTE_ERROR, _OTHER_STEP = 1, 2, 2, 5, 7
-_NO_STEP = 99  # into the first note of a melody
+_MOST_TIMED_NOTES = 40  # with more, a wrong rhythm could carry the cost of an exact passage into INEXACT
+_NO_STEP = 64  # into the first note of a melody
 _BLOCK_NOTES = 4096  # the rows of a block stay in the processor's first cache
 
 
 class Pattern(NamedTuple):
-    """A figure in bytes. The ranges also take in the steps and skips that it would have in other keys."""
+    """Figures of one length, in bytes. A range runs from its least value to that plus its extent."""
 
     is_contour: bool
-    steps: Bytes
-    least_steps: Bytes
-    step_ranges: Bytes
+    steps: Bytes  # the range that is exact
+    exact_extents: Bytes
+    least_steps: Bytes  # the range that it would have in other keys
+    step_extents: Bytes
     least_skips: Bytes
-    skip_ranges: Bytes
+    skip_extents: Bytes
     intervals: Bytes
     octave_costs: Bytes
     least_length_changes: Bytes
     rhythm_cost: int
 
     @classmethod
-    def of(cls, figure: Figure, in_other_keys: Sequence[Figure], notes: int, *, with_rhythm: bool) -> "Pattern":
-        """Of the figure's first `notes`."""
+    def of(cls, literal: Sequence[Figure], in_any_key: Sequence[Figure], notes: int) -> "Pattern":
+        """Of the first `notes`. Whatever holds one of `literal` exactly is exact, and so is a mixture of them."""
+        figure, steps = literal[0], np.array([one.steps for one in literal])
+        one_octave = np.all([one.interval_is_known & (one.intervals == figure.intervals) for one in literal], axis=0)
+        one_rhythm = all(one.has_lengths and (one.length_changes == figure.length_changes).all() for one in literal)
         columns = (
-            figure.steps,
-            *_ranges(np.array([one.steps for one in (figure, *in_other_keys)])),
-            *_ranges(np.array([one.skips for one in (figure, *in_other_keys)])),
+            steps.min(axis=0),
+            np.ptp(steps, axis=0),
+            *_ranges(np.array([one.steps for one in (figure, *in_any_key)])),
+            *_ranges(np.array([one.skips for one in (figure, *in_any_key)])),
             figure.intervals,
-            figure.interval_is_known * _OTHER_OCTAVE,
+            one_octave * _OTHER_OCTAVE,
             figure.length_changes - RHYTHM_TOLERANCE,
         )
-        in_bytes: Any = (column[:notes].astype(u8) for column in columns)
-        return cls._make([figure.is_contour, *in_bytes, _OTHER_RHYTHM * (with_rhythm and figure.has_lengths)])
+        rhythm_cost = _OTHER_RHYTHM * (one_rhythm and min(notes, len(figure.steps)) <= _MOST_TIMED_NOTES)
+        return cls._make([figure.is_contour, *(column[:notes].astype(u8) for column in columns), rhythm_cost])
 
 
 def _ranges(steps: Longs) -> tuple[Longs, Longs]:
-    """The least of each column, and how far the rest go above it, without those that wrap round the octave."""
+    """The range of each column, without those steps that wrap round the octave."""
     steps = np.where(abs(steps - steps[0]) <= 2, steps, steps[0])
     return steps.min(axis=0), np.ptp(steps, axis=0)
 
@@ -78,6 +84,15 @@ def _within(value: Byte, least: Byte, extent: Byte) -> bool:
 
 
 @inlined
+def _pitch_class(pitch: Byte) -> Byte:
+    """Division does not vectorise. A difference below 0 wraps round to a large byte, and so is not taken."""
+    pitch = _least(pitch, pitch - 96)
+    pitch = _least(pitch, pitch - 48)
+    pitch = _least(pitch, pitch - 24)
+    return _least(pitch, pitch - 12)
+
+
+@inlined
 def _modulo_octave(difference: Byte) -> Byte:
     """Of two pitch classes. A negative one has wrapped round to a large byte."""
     return _least(difference, difference + 12)
@@ -95,7 +110,7 @@ def _scan(notes: NoteBytes, pattern: Pattern, best: Longs, scratch: Bytes) -> No
         pitches, lengths, start_costs = notes.pitches[first:end], notes.lengths[first:end], notes.start_costs[first:end]
         count = end - first
         for i in range(count):
-            classes[i + 2] = pitches[i] % u8(12)
+            classes[i + 2] = _pitch_class(pitches[i])
         for i in range(count - 1):
             intervals[i + 3] = pitches[i + 1] - pitches[i]
             length_changes[i + 3] = lengths[i + 1] - lengths[i]
@@ -108,35 +123,33 @@ def _scan(notes: NoteBytes, pattern: Pattern, best: Longs, scratch: Bytes) -> No
                 steps[i + 2] = _modulo_octave(classes[i + 2] - classes[i + 1])
                 skips[i + 2] = _modulo_octave(classes[i + 2] - classes[i])
         for i in range(count):
-            steps[i + 2] = u8(_NO_STEP) if start_costs[i] == OPENING else steps[i + 2]
+            steps[i + 2] |= u8(_NO_STEP) if start_costs[i] == OPENING else u8(0)
+        for i in range(count):
             row[i + 2], above[i + 2] = start_costs[i], HOPELESS
         for column in range(2):
             row[column] = above[column] = two_above[column] = HOPELESS
 
         for typed in range(1, len(pattern.steps)):
             row, above, two_above = two_above, row, above
-            step, interval_typed, octave_cost = (
-                pattern.steps[typed],
-                pattern.intervals[typed],
-                pattern.octave_costs[typed],
-            )
-            least_step, step_range = pattern.least_steps[typed], pattern.step_ranges[typed]
-            least_skip, skip_range = pattern.least_skips[typed], pattern.skip_ranges[typed]
+            step, exact_extent = pattern.steps[typed], pattern.exact_extents[typed]
+            interval_typed, octave_cost = pattern.intervals[typed], pattern.octave_costs[typed]
+            least_step, step_extent = pattern.least_steps[typed], pattern.step_extents[typed]
+            least_skip, skip_extent = pattern.least_skips[typed], pattern.skip_extents[typed]
             least_change = pattern.least_length_changes[typed]
             for i in range(count):
                 song_step, song_skip = steps[i + 2], skips[i + 2]
-                other = u8(_OTHER_KEY) if _within(song_step, least_step, step_range) else u8(_OTHER_STEP)
+                other = u8(_OTHER_KEY) if _within(song_step, least_step, step_extent) else u8(_OTHER_STEP)
                 octave = u8(0) if intervals[i + 2] == interval_typed else octave_cost
-                misfit = octave if song_step == step else other
+                misfit = octave if _within(song_step, step, exact_extent) else other
                 rhythm = (
                     u8(0) if _within(length_changes[i + 2], least_change, u8(2 * RHYTHM_TOLERANCE)) else rhythm_cost
                 )
                 onward = u8(u8(above[i + 1] + misfit) + rhythm) | (u8(INEXACT) if misfit else u8(0))
                 # Loaded before they are chosen among, so that the loop has no branch.
                 before_wrong, before_missing, before_extra = two_above[i], above[i], two_above[i + 1]
-                wrong = before_wrong if _within(song_skip, least_skip, skip_range) else u8(HOPELESS)
-                missing = before_missing if _within(song_skip, least_step, step_range) else u8(HOPELESS)
-                extra = before_extra if _within(song_step, least_skip, skip_range) else u8(HOPELESS)
+                wrong = before_wrong if _within(song_skip, least_skip, skip_extent) else u8(HOPELESS)
+                missing = before_missing if _within(song_skip, least_step, step_extent) else u8(HOPELESS)
+                extra = before_extra if _within(song_step, least_skip, skip_extent) else u8(HOPELESS)
                 mended = u8(u8(_least(_least(wrong, missing), extra) + _NOTE_ERROR) + rhythm_cost) | u8(INEXACT)
                 row[i + 2] = _least(_least(onward, mended), HOPELESS)
 
@@ -144,9 +157,9 @@ def _scan(notes: NoteBytes, pattern: Pattern, best: Longs, scratch: Bytes) -> No
             row[i + 2] = _least(row[i + 2], u8(above[i + 2] + _OTHER_STEP) | u8(INEXACT))
         while True:
             begin, stop = max(notes.first_note[melody], block), min(notes.first_note[melody + 1], end)
-            costs, least = row[begin - first + 2 : stop - first + 2], np.uint32(0xFFFFFFFF)
+            costs, least = row[begin - first + 2 : stop - first + 2], np.int32(255 << 16)
             for i in range(len(costs)):
-                least = min(least, np.uint32(np.uint32(costs[i]) << 16 | i))
+                least = min(least, np.int32(np.int32(costs[i]) << 16 | np.int32(i)))
             place = begin - notes.first_note[melody] + (np.int64(least) & 0xFFFF)
             best[melody] = min(best[melody], np.int64(least >> 16) << 32 | place)
             if stop == end:

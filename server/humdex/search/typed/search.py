@@ -1,7 +1,7 @@
 """The stages of a typed search, in order."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +19,10 @@ from humdex.search.typed.scan import HOPELESS, INEXACT, Pattern, best_places
 from humdex.search.typed.versions import tunes_of
 
 MOST_NOTES = 256  # later ones could tell no more songs apart
-_SCANNED_NOTES = 21  # the time of a scan grows with them; the rest are compared in the songs that these find
-_SHORTLIST_SONGS = 200
+_SCANNED_NOTES, _SCANNED_CONTOUR_NOTES = 14, 18  # more are slower, and forgive more errors among the first notes
+_SHORTLIST_SONGS, _JUDGED_NOTES = 200, 1800  # a long text leaves few rivals, so fewer songs are judged
+_MOST_GATHERED_SHARE = 0.2  # of the melodies; copying out more takes longer than scanning them all
+_UNSEEN = 255
 _SECOND_MELODY_COST = 1  # people type the part that is likeliest to be the tune more than the others
 _OPENING_COST = 1.0  # about a third of typed tunes start at the first note; the costs of other starts add to this
 _ABSENT_COST = 0.0  # a typed tune is as likely to be missing from the collection as to be in it
@@ -108,30 +110,49 @@ class _Collection:
     ) -> tuple[Passages, Bools, int]:
         """The best passages for each literal reading, which are exact, and how many songs have one that is."""
         song_of = self._melodies.song
-        literal = [figure for reading, figure in zip(readings, figures, strict=True) if reading.literal]
-        count = max(_SHORTLIST_SONGS // len(literal), limit)
+        usable = np.ones(len(song_of), np.bool_) if allowed is None else allowed[song_of]
+        scans = sum(reading.literal for reading in readings)
+        songs = min(max(_JUDGED_NOTES // len(readings[0]), _SHORTLIST_SONGS // 4), _SHORTLIST_SONGS)
         found, holds_exactly = [], np.zeros(self._melodies.count_songs(), np.bool_)
-        for figure in literal:
-            akin = [other for other in figures if len(other.steps) == len(figure.steps)]
-            costs, starts = best_places(self._notes, Pattern.of(figure, akin, _SCANNED_NOTES, with_rhythm=True))
-            usable = np.ones(len(costs), np.bool_) if allowed is None else allowed[song_of]
-            melodies, exact = self._best_of_best_songs(costs, usable, count), usable & (costs < INEXACT)
-            if len(figure.steps) > _SCANNED_NOTES:
-                again = np.union1d(melodies, np.flatnonzero(exact))
-                whole = Pattern.of(figure, akin, MOST_NOTES, with_rhythm=False)
-                costs[:] = HOPELESS + 2 * _SECOND_MELODY_COST
-                costs[again], whole_starts = best_places(self._notes.only(again), whole)
-                starts[again] = np.where(costs[again] < HOPELESS, whole_starts, starts[again])
-                melodies, exact = self._best_of_best_songs(costs, usable, count), costs < INEXACT
-            holds_exactly[song_of[exact]] = True
-            found.append((melodies, starts[melodies], exact[melodies]))
+        for length in sorted({len(reading) for reading in readings}):
+            akin = [number for number, reading in enumerate(readings) if len(reading) == length]
+            literal = [figures[number] for number in akin if readings[number].literal]
+            for costs, starts in self._scans(literal, [figures[number] for number in akin], usable, limit):
+                melodies, exact = self._best_of_best_songs(costs, usable, max(songs // scans, limit)), costs < INEXACT
+                holds_exactly[song_of[exact & usable]] = True
+                found.append((melodies, starts[melodies], exact[melodies]))
         melodies, starts, exact = map(np.concatenate, zip(*found, strict=True))
         return Passages(melodies, starts), exact, int(holds_exactly.sum())
+
+    def _scans(
+        self, literal: Sequence[Figure], in_any_key: Sequence[Figure], usable: Bools, limit: int
+    ) -> Iterator[tuple[Longs, Longs]]:
+        """`best_places` for each of `literal`.
+
+        The collection is read once, for the first notes of all of them together. Each is then looked for, whole, in
+        the melodies that did best, and in all that might hold it exactly.
+        """
+        scanned_notes = _SCANNED_CONTOUR_NOTES if literal[0].is_contour else _SCANNED_NOTES
+        costs, starts = best_places(self._notes, Pattern.of(literal, in_any_key, scanned_notes))
+        if len(literal) == 1 and len(literal[0].steps) <= scanned_notes:
+            yield costs, starts
+            return
+        best = self._best_of_best_songs(costs, usable, max(_SHORTLIST_SONGS, limit))
+        again = np.union1d(best, np.flatnonzero(usable & (costs < INEXACT)))
+        if len(again) > _MOST_GATHERED_SHARE * len(costs):
+            again, notes = np.arange(len(costs)), self._notes
+        else:
+            notes = self._notes.only(again)
+        for figure in literal:
+            own_costs, own_starts = np.full_like(costs, _UNSEEN), starts.copy()
+            own_costs[again], found = best_places(notes, Pattern.of([figure], in_any_key, MOST_NOTES))
+            own_starts[again] = np.where(own_costs[again] < HOPELESS, found, starts[again])
+            yield own_costs, own_starts
 
     def _best_of_best_songs(self, costs: Longs, usable: Bools, count: int) -> Longs:
         """The cheapest melody of each of the `count` cheapest songs."""
         keys = np.minimum.reduceat((costs + self._melody_costs) << 32 | np.arange(len(costs)), self._first_melodies)
-        return np.sort(keys[usable[self._first_melodies]])[:count] & 0xFFFFFFFF
+        return np.asarray(np.sort(keys[usable[self._first_melodies]])[:count] & 0xFFFFFFFF)
 
     def judge(
         self, passages: Passages, exact: Bools, readings: Sequence[Reading], figures: Sequence[Figure]

@@ -7,7 +7,7 @@ from humdex.search.typed.note_bytes import NoteBytes
 
 _RIVAL_TUNES = 20  # passages further down have no confidence to share
 _NOTES_BEFORE, _NOTES_AFTER = 16, 32
-_RUN_STEPS, _RUN_CODES = 4, 4093  # runs of so many changes of pitch are compared, by a hash
+_RUN_STEPS, _RUN_CODES = 4, 1021  # runs of so many changes of pitch are compared, by a hash
 _SHARED_RUNS, _FEWEST_RUNS = 0.4, 4
 
 
@@ -40,7 +40,8 @@ def tunes_of(notes: NoteBytes, melody: Longs, first: Longs, last: Longs, beyond_
 def _runs(notes: NoteBytes, begin: Longs, end: Longs) -> Bools:
     """[passage, code] whether the notes hold a run with that code. Versions differ most in repeats, so those go."""
     places = np.minimum(begin[:, None] + np.arange((end - begin).max()), end[:, None] - 1)
-    steps = np.diff(notes.pitches[places].astype(np.int64), axis=1) % 12
+    pitches: Longs = notes.pitches[places].astype(np.int64)
+    steps = (pitches[:, 1:] - pitches[:, :-1]) % 12
     passage, moves = np.nonzero(steps)[0], steps[steps != 0]
     held = np.zeros((len(begin), _RUN_CODES), np.bool_)
     if (count := len(moves) - _RUN_STEPS + 1) > 0:

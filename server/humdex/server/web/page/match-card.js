@@ -23,7 +23,7 @@ function showLink(anchor, link = "") {
 }
 
 /** `loadHum` resolves to the query's sound. While it is null, the user is still humming and nothing can be played. */
-export function matchCard(sparseMatch, notes, heard, loadHum) {
+export function matchCard(sparseMatch, notes, { heard, typed }, loadHum) {
   const match = { ...ZEROS, ...sparseMatch };
   const { song, startSeconds, endSeconds } = match;
   const card = fromTemplate("match-template");
@@ -33,12 +33,15 @@ export function matchCard(sparseMatch, notes, heard, loadHum) {
   card.style.setProperty("--confidence", match.confidence);
   part("title").textContent = song.title;
   part("artist").textContent = song.artist ?? "";
-  part("place").textContent =
-    `${clock(startSeconds)} to ${clock(endSeconds)}, hummed ${keyWords(match.keyShiftSemitones)}`;
+  const key = typed ? "" : `, hummed ${keyWords(match.keyShiftSemitones)}`;
+  part("place").textContent = `${clock(startSeconds)} to ${clock(endSeconds)}${key}`;
   part("confidence").textContent = match.confidenceWords;
   showLink(part("link"), song.link);
   part("play-passage").setAttribute("aria-label", `Play the passage of ${song.title}`);
-  part("play-hum").setAttribute("aria-label", `Play your hum over ${song.title}`);
+  const yours = typed ? "notes" : "hum";
+  part("play-hum").setAttribute("aria-label", `Play your ${yours} over ${song.title}`);
+  part("play-hum").querySelector("span").textContent = `Your ${yours}`;
+  part("play-hum").hidden = Boolean(typed && !heard); // a contour has no pitches
 
   const passage = notesBetween(notes, startSeconds, endSeconds);
   part("play-passage").disabled = part("play-hum").disabled = !loadHum || !passage.length;
@@ -48,9 +51,9 @@ export function matchCard(sparseMatch, notes, heard, loadHum) {
   }
   part("roll").setAttribute(
     "aria-label",
-    `Piano roll of the passage's ${passage.length} notes, with the hum drawn over them`,
+    `Piano roll of the passage's ${passage.length} notes${heard ? `, with your ${yours} drawn over them` : ""}`,
   );
-  const movePlayhead = drawPianoRoll(part("roll"), match, notes, heard);
+  const movePlayhead = drawPianoRoll(part("roll"), match, notes, heard, { anyOctave: Boolean(typed) });
   const follow = (toSongSeconds) => (seconds) => movePlayhead(seconds === null ? null : toSongSeconds(seconds));
   playOnClick(
     part("play-passage"),

@@ -23,8 +23,19 @@ export const notesBetween = (notes, fromSeconds, toSeconds) =>
     (note) => note.onsetSeconds < toSeconds - 0.02 && note.onsetSeconds + note.durationSeconds > fromSeconds + 0.02,
   );
 
+/** Typed notes may have no octave, so each is moved to the one nearest the note that it matched. */
+function inOctavesOf(passage, { alignment, keyShiftSemitones }, heard) {
+  const semitones = heard.semitones.map((pitch, frame) => {
+    const seconds = songSecondsAt(alignment, frame / heard.framesPerSecond);
+    if (!pitch || seconds === null) return pitch;
+    const note = passage.findLast(({ onsetSeconds }) => onsetSeconds <= seconds + 0.001) ?? passage[0];
+    return pitch + 12 * Math.round((note.semitones + keyShiftSemitones - pitch) / 12);
+  });
+  return { ...heard, semitones };
+}
+
 /** Draws into `svg`, and returns a function that moves the playhead to a time of the song, or hides it for null. */
-export function drawPianoRoll(svg, match, notes, heard) {
+export function drawPianoRoll(svg, match, notes, heard, { anyOctave }) {
   const { startSeconds, endSeconds, keyShiftSemitones, alignment } = match;
   const passage = notesBetween(notes, startSeconds, endSeconds);
   const contextSeconds = CONTEXT_SHARE * (endSeconds - startSeconds);
@@ -51,8 +62,9 @@ export function drawPianoRoll(svg, match, notes, heard) {
     return songSeconds === null ? null : x(songSeconds);
   };
   const playhead = svgElement("path", { class: "playhead" });
+  const line = anyOctave && heard ? inOctavesOf(passage, match, heard) : heard;
   svg.append(
-    svgElement("path", { class: "hum", d: pitchLine(heard, alignedX, (pitch) => y(pitch - keyShiftSemitones)) }),
+    svgElement("path", { class: "hum", d: pitchLine(line, alignedX, (pitch) => y(pitch - keyShiftSemitones)) }),
     playhead,
   );
   return (seconds) => playhead.setAttribute("d", seconds === null ? "" : `M${x(seconds)} 0V${HEIGHT}`);

@@ -27,7 +27,7 @@ export function clearResults() {
 /** Shows a SearchResponse. It is final when `loadHum` is given. `remark` says where the query came from. */
 export async function showResults(ranking, { loadHum = null, remark = "" } = {}) {
   newest = ranking;
-  const { matches = [], advice = "", heard, indexGeneration } = ranking;
+  const { matches = [], advice = "", heard, typed, indexGeneration } = ranking;
   const notes = await Promise.all(matches.map((match) => notesOf(match, indexGeneration)));
   if (newest !== ranking) return;
 
@@ -35,8 +35,11 @@ export async function showResults(ranking, { loadHum = null, remark = "" } = {})
   section.dataset.state = state;
   section.hidden = false;
   byId("results-heading").textContent = { interim: "So far", unlikely: "Nearest songs", found: "Best matches" }[state];
+  byId("results-reading").textContent = typed ? `${typed.reading}\n${typed.fit ?? ""}` : "";
+  byId("legend-you").textContent = typed ? "Your notes" : "Your hum";
+  byId("legend-you").hidden = Boolean(typed && !heard);
   byId("results-summary").textContent = loadHum ? `${remark} ${advice}`.trim() : "";
-  byId("matches").replaceChildren(...matches.map((match, rank) => matchCard(match, notes[rank], heard, loadHum)));
+  byId("matches").replaceChildren(...matches.map((match, rank) => matchCard(match, notes[rank], ranking, loadHum)));
   if (loadHum) {
     byId("results-heading").focus({ preventScroll: true });
     byId("matches").firstElementChild?.scrollIntoView({ block: "nearest" });
