@@ -93,7 +93,7 @@ def test_a_tune_that_is_not_there_is_not_likely_and_the_advice_is_about_typing(s
     assert ranking.advice.startswith("No likely match. Check the notes")
     assert ranking.typed.exact_songs == 0
     few = search("C D E")
-    assert f"Type more notes, to tell the {few.typed.exact_songs} songs" in few.advice
+    assert f"Type more notes, to choose among the {few.typed.exact_songs} songs" in few.advice
 
 
 def test_the_reading_that_found_the_song_is_shown_and_the_other_named(search):
@@ -151,6 +151,13 @@ def test_versions_share_their_confidence_and_other_tunes_divide_it():
     assert (one.tune, fit.exact_songs, fit.exact_tunes) == (other.tune, 2, 1)
     (one, other, *_), _ = rank(map(melody_of, [*songs, stranger]), text)
     assert one.tune != other.tune and one.confidence <= 0.5 < alone.confidence
+
+
+def test_different_tunes_that_share_a_short_figure_are_seldom_taken_for_versions(search, tunes):
+    assert len({match.hit.tune for match in search("G G D D E E D").matches}) == 10
+    rankings = [search(letters(tune.melody.semitones[:7])) for tune in tunes.values()]
+    lifted = [match for ranking in rankings for match in ranking.matches[1:] if match.hit.confidence >= 0.5]
+    assert len(lifted) <= 1
 
 
 def test_the_same_figure_means_less_in_a_larger_collection():

@@ -51,7 +51,7 @@ def _typing_remedy(fit: Fit) -> str:
     if reading.directions is None and not np.ptp(reading.semitones):
         return "That is all one note: type a part where the tune rises and falls. A contour starts with *."
     if fit.exact_tunes > 1:
-        return f"Type more notes, to tell the {fit.exact_songs:,} songs that fit apart."
+        return f"Type more notes, to choose among the {fit.exact_songs:,} songs that fit."
     if reading.directions is not None and len(reading.directions) < _AMPLE_CONTOUR_STEPS:
         return f"Type more of the tune: a contour needs about {_AMPLE_CONTOUR_STEPS} steps."
     if len(reading) < _AMPLE_NOTES:

@@ -73,7 +73,7 @@ def read_words(text: str) -> list[Spelling]:
     """One spelling, or more where the text is ambiguous."""
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
-    if re.match(r"[\W_]*b*\d", text):
+    if re.match(r"[\s\"'(\[|#♯♭♮]*b*\d", text):
         return _read_numbers(text)
     words = _WORD.findall(re.sub(r"(?<=\d),(?=\d)", ".", text))  # no name starts with a digit: a decimal comma
     if re.fullmatch(r"[drmfslt']+", joined := "".join(words).lower()) and re.search("[mslt]", joined):

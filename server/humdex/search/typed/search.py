@@ -66,7 +66,7 @@ class TypedSearch:
             collection = self._prepared = self._prepared or _Collection(self._melodies)
         if not self._melodies.count_songs(allowed):
             return [], Fit(readings[0], 0, 0)
-        readings = [reading.first(MOST_NOTES) for reading in readings]
+        whole_readings, readings = readings, [reading.first(MOST_NOTES) for reading in readings]
         figures = [Figure.of(reading) for reading in readings]
         passages, exact, exact_songs = collection.shortlist(readings, figures, limit, allowed)
         judged = collection.judge(passages, exact, readings, figures)
@@ -94,7 +94,7 @@ class TypedSearch:
                     tune=int(judged.melody[tunes[row]]),
                 )
             )
-        return hits, Fit(shown, exact_songs, len(np.unique(tunes[judged.exact])))
+        return hits, Fit(whole_readings[judged.reading[order[0]]], exact_songs, len(np.unique(tunes[judged.exact])))
 
 
 class _Collection:
@@ -184,7 +184,8 @@ class _Collection:
         log_odds = by_chance + _ABSENT_COST - judged.cost - _OPENING_COST - np.log(songs)
 
         first = np.where(judged.path < 0, np.iinfo(np.int64).max, judged.path).min(axis=1)
-        tunes = tunes_of(self._notes, judged.melody, first, judged.path.max(axis=1), log_odds > _BEYOND_CHANCE)
+        last = judged.path.max(axis=1)
+        tunes = tunes_of(self._notes, judged.melody, first, last, judged.cost, log_odds > _BEYOND_CHANCE)
         of_tunes = np.full(len(tunes), -np.inf)
         np.maximum.at(of_tunes, tunes, log_odds)
         return tunes, np.exp(of_tunes[tunes] - np.logaddexp.reduce(of_tunes, initial=0))
