@@ -5,6 +5,7 @@ import re
 from humdex.music.typed_notes.spelling import (
     LETTERS,
     MIDDLE_OCTAVE,
+    ORDER_OF_SHARPS,
     NotesError,
     Spelling,
     WrittenNote,
@@ -86,7 +87,7 @@ class _Voice:
 
     def read(self, token: re.Match[str]) -> None:
         if token["keynote"]:
-            sharps = "FCGDAEB".index(token["keynote"]) - 1 + {"#": 7, "b": -7, "": 0}[token["key_sign"]]
+            sharps = ORDER_OF_SHARPS.index(token["keynote"]) - 1 + {"#": 7, "b": -7, "": 0}[token["key_sign"]]
             self.signature = key_signature(sharps + _SHARPS_OF_MODES[(token["mode"] or "")[:3].lower()])
         elif token["bar"]:
             self._accidentals_in_bar.clear()

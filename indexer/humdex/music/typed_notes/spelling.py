@@ -11,7 +11,7 @@ LETTER_SEMITONES = (0, 2, 4, 5, 7, 9, 11)
 MIDDLE_OCTAVE = 4
 _SHORTEST_BEATS, _LONGEST_BEATS = 1 / 64, 64
 _MOST_BEATS = 2**14  # past this, 32-bit times could no longer keep the shortest notes apart
-_ORDER_OF_SHARPS = "FCGDAEB"
+ORDER_OF_SHARPS = "FCGDAEB"
 
 
 class NotesError(HumdexError):
@@ -43,7 +43,7 @@ class Spelling:
 
 def key_signature(sharps: int) -> tuple[int, ...]:
     """The accidental of each of LETTERS. Flats count as negative sharps."""
-    return tuple((sharps - _ORDER_OF_SHARPS.index(letter) + 6) // 7 for letter in LETTERS)
+    return tuple((sharps - ORDER_OF_SHARPS.index(letter) + 6) // 7 for letter in LETTERS)
 
 
 def checked_beats(numerator: float, divisor: float, where: str) -> float:

@@ -25,7 +25,6 @@ _MOST_GATHERED_SHARE = 0.2  # of the melodies; copying out more takes longer tha
 _UNSEEN = 255
 _SECOND_MELODY_COST = 1  # people type the part that is likeliest to be the tune more than the others
 _OPENING_COST = 1.0  # about a third of typed tunes start at the first note; the costs of other starts add to this
-_ABSENT_COST = 0.0  # a typed tune is as likely to be missing from the collection as to be in it
 _BEYOND_CHANCE = 7.0  # the cost of any song in the collection fitting so well by accident
 
 
@@ -176,12 +175,12 @@ class _Collection:
         """The row that stands for each passage's tune, and the probability that the typist meant that tune.
 
         By Bayes' rule, the tunes compete with each other and with one that the collection lacks, which gives the text
-        as often as chance does. The more songs there are, the less likely each was to begin with.
+        as often as chance does. That one begins as likely as all the songs together.
         """
         songs = self._melodies.count_songs(allowed)
         costs_by_chance = [one.cost + self._chance.cost(figure) for one, figure in zip(readings, figures, strict=True)]
         by_chance = -np.logaddexp.reduce(np.negative(costs_by_chance))
-        log_odds = by_chance + _ABSENT_COST - judged.cost - _OPENING_COST - np.log(songs)
+        log_odds = by_chance - judged.cost - _OPENING_COST - np.log(songs)
 
         first = np.where(judged.path < 0, np.iinfo(np.int64).max, judged.path).min(axis=1)
         last = judged.path.max(axis=1)
