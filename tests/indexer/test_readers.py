@@ -9,6 +9,7 @@ from humdex.formats.errors import UnusableFile
 from humdex.formats.midi.reader import MIDI
 from humdex.formats.registry import READERS, reader_for_extension, reader_recognising
 from tests.formats.midi_bytes import BEAT, line, message, meta, midi, name, song, sysex, tempo, tune
+from tests.formats.score_files import BOOK, SONG, mxl
 
 RIFF_WRAPPED = b"RIFF\0\0\0\0RMIDdata\0\0\0\0" + song(1)
 MACBINARY = b"\0\x04song".ljust(65, b"\0") + b"Midi".ljust(63, b"\0") + song(1)
@@ -43,7 +44,11 @@ SAMPLES = {
         (midi(sysex("7f7f04040042f7") + line(tune(6)), division=0xE728), ""),
         (midi(meta(1, "@Tさくらさくら".encode("cp932")), line(tune(7))), ""),
         (midi(name("Frère Jacques".encode("cp1252")) + line(tune(8))), ""),
-    ]
+        (midi(meta(1, b"@TA round") + meta(1, b"@TThe Band") + meta(1, b"/Row ") * 4, line(tune(9))), ""),
+    ],
+    "ABC": [(BOOK, ""), (BOOK, "2"), (b"", "")],
+    "MusicXML": [(SONG, ""), (mxl(SONG), "2"), (b"", "")],
+    "MuseScore": [(b"", "")],
 }
 
 

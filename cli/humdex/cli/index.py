@@ -29,7 +29,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 def command(
     songs_dir: Path, index_dir: Path, encoding: str | None, allow_removals: bool, **compass_options: Any
 ) -> None:
-    """Index the MIDI files under SONGS_DIR into INDEX_DIR.
+    """Index the MIDI, MusicXML and ABC files under SONGS_DIR into INDEX_DIR.
 
     Run it again to pick up new, changed and deleted files. The index remembers its options.
     """

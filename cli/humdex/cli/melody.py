@@ -1,4 +1,4 @@
-"""`humdex melody`: show which part of a MIDI file is taken as its melody."""
+"""`humdex melody`: show which part of a file is taken as its melody."""
 
 import json
 from pathlib import Path
@@ -19,7 +19,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("midi_file", type=click.Path(path_type=Path))
+@click.argument("file", type=click.Path(path_type=Path))
 @click.option("--part", default="", metavar="TRACK:CHANNEL", help="Take this part, as songs.csv can.")
 @click.option("--write-midi", type=_NEW_FILE, help="Write the melody to this MIDI file.")
 @click.option("--plot", type=_NEW_FILE, help="Draw the parts in this .png, .svg or .pdf file.")
@@ -27,7 +27,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--encoding", default="auto", metavar="NAME", help="Encoding of text that is not UTF-8.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON with every note, and nothing else.")
 def command(
-    midi_file: Path,
+    file: Path,
     part: str,
     write_midi: Path | None,
     plot: Path | None,
@@ -35,7 +35,10 @@ def command(
     encoding: str,
     as_json: bool,
 ) -> None:
-    """List the parts of MIDI_FILE, and show which are indexed as its melody."""
+    """List the parts of FILE, and show which are indexed as its melody.
+
+    FILE is a MIDI file, a MusicXML score or an ABC file. Name one tune of a book by its number, as in book.abc#12.
+    """
     from humdex.formats.midi.writer import melody_to_midi
     from humdex.indexer.inspection.melody_plot import draw_melody
     from humdex.indexer.inspection.melody_report import report_on
@@ -43,7 +46,7 @@ def command(
     for output in (write_midi, plot):
         if output and output.exists() and not overwrite:
             raise click.ClickException(f"{inert(output)} exists. Choose another name, or add --overwrite.")
-    report = report_on(midi_file, part=part, encoding=encoding)
+    report = report_on(file, part=part, encoding=encoding)
     if plot:
         draw_melody(report, plot)
     if write_midi:
@@ -64,10 +67,14 @@ def _print_table(report: "MelodyReport") -> None:
         name = Text(inert(each.name[:24]))
         cells = (each.part.label, name, each.instrument, each.range, f"{len(each.part):,}", chance, verdict)
         table.add_row(*cells, style="bold" if each.melody else None)
-    click.echo(inert(report.title))
+    click.echo(inert(report.title + (f" (#{report.label} of its book)" if report.label else "")))
+    if report.artist:
+        click.echo(inert(f"By {report.artist}"))
     Console(highlight=False).print(table)
     opening = " ".join(map(note_name, report.melody.semitones[:_OPENING_NOTES].tolist()))
     click.echo(f"Melody: {opening}{' ...' if len(report.melody) > _OPENING_NOTES else ''}")
+    if report.lyrics:
+        click.echo(inert(f"Lyrics: {report.lyrics[0]}{' ...' if len(report.lyrics) > 1 else ''}"))
 
 
 def _print_json(report: "MelodyReport") -> None:
@@ -83,4 +90,4 @@ def _print_json(report: "MelodyReport") -> None:
         }
         for each in report.parts
     ]
-    click.echo(json.dumps({"title": report.title, "parts": parts}))
+    click.echo(json.dumps({"title": report.title, "artist": report.artist, "lyrics": report.lyrics, "parts": parts}))

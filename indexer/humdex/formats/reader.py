@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from humdex.formats.errors import UnusableFile
+from humdex.formats.midi.file import MidiFile
+from humdex.formats.parts.melody_choice import choose_melodies
 from humdex.music.melody import Melody
 
 
@@ -14,6 +17,28 @@ class SongInFile(NamedTuple):
     title: str = ""  # the song's own, if it has one that says anything
     problem: str = ""
     label: str = ""  # tells it from the file's other songs, as the 12 in `book.abc#12`
+    artist: str = ""  # as the file states it: a score's composer, or the artist of a karaoke header
+    lyrics: tuple[str, ...] = ()  # lines of whole words
+
+
+class WrittenSong(NamedTuple):
+    """A song with all of its parts, before the choice of melody."""
+
+    arrangement: MidiFile
+    title: str = ""
+    label: str = ""
+    artist: str = ""
+    lyrics: tuple[str, ...] = ()
+    stated_parts: str = ""  # those that the file itself shows to be the tune, if it does
+
+    def with_melodies(self, part: str) -> SongInFile:
+        """`part` is the user's own choice, or ""."""
+        try:
+            melodies, problem = choose_melodies(self.arrangement, part or self.stated_parts), ""
+        except UnusableFile as error:
+            melodies = choose_melodies(self.arrangement, self.stated_parts)
+            problem = f"{error}, so its melody was chosen automatically"
+        return SongInFile(melodies, self.title, problem, self.label, self.artist, self.lyrics)
 
 
 @dataclass(frozen=True)
@@ -21,6 +46,7 @@ class Reader:
     """One format. `read(data, part, encoding)` gives at least one song, or raises `UnusableFile`.
 
     `part` is the user's own choice of melody, or "". `encoding` is that of text which is not Unicode, or None to guess.
+    `open_song(data, label, encoding)` gives the song with that label, or for "" the first, and reads no other.
     `read` refuses more than `max_file_bytes`. Any other exception from it is a fault in humdex, and fails the build.
     """
 
@@ -29,7 +55,10 @@ class Reader:
     recognises: Callable[[bytes], bool]  # by its bytes alone, and never another format's file
     is_whole: Callable[[bytes], bool]  # false for what a copy leaves when it stops halfway, if the format can tell
     read: Callable[[bytes, str, str | None], list[SongInFile]]
+    open_song: Callable[[bytes, str, str | None], WrittenSong]
     max_file_bytes: int
     typical_cpu_seconds: float  # for one file; decides whether more processes are worth starting
     process_memory_bytes: int  # what a process needs to read the largest file
     revision: str  # the digest that tests/indexer/test_readers.py works out; files are read again when it changes
+    shared_extensions: tuple[str, ...] = ()  # unrelated files have these too: `recognises` tells from their opening
+    states_titles: bool = False  # it has a field for the title, which is then better than the file's name

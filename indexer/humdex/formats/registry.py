@@ -1,13 +1,17 @@
 """The formats that humdex reads. A new one needs its `Reader` here, and nothing elsewhere."""
 
+from humdex.formats.abc.reader import ABC
 from humdex.formats.midi.reader import MIDI
+from humdex.formats.musescore import MUSESCORE
+from humdex.formats.musicxml.reader import MUSICXML
 from humdex.formats.reader import Reader
 
-READERS = [MIDI]
+READERS = [MIDI, MUSESCORE, MUSICXML, ABC]
 
 
 def extensions() -> list[str]:
-    return [extension for reader in READERS for extension in reader.extensions]
+    """Those of the files that can be indexed."""
+    return [extension for reader in READERS if reader is not MUSESCORE for extension in reader.extensions]
 
 
 def reader_for_extension(extension: str) -> Reader | None:

@@ -1,10 +1,15 @@
 """Bytes of unstated encoding as text."""
 
 import codecs
+import re
+from contextlib import suppress
 
 import chardet
 
 from humdex.errors import HumdexError
+
+OPENING_BYTES = 64 << 10  # enough of a file to tell its format
+_EVIDENCE_BYTES = 16 << 10
 
 # A title is too short to tell more encodings apart than these.
 _GUESSABLE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp932", "gb18030", "big5hkscs")
@@ -22,6 +27,31 @@ def encoding_of(raw: bytes, stated: str | None = None) -> str:
 
 def decode_text(raw: bytes, stated: str | None = None) -> str:
     return raw.decode() if raw.isascii() and b"\0" not in raw else raw.decode(encoding_of(raw, stated), "replace")
+
+
+def decode_document(raw: bytes, stated: str | None) -> str:
+    """For text that is mostly notes or markup, which say nothing of its encoding and would drown what does."""
+    if b"\0" in raw[:100]:
+        return raw.decode(encoding_of(raw[:_EVIDENCE_BYTES], stated), "replace")
+    with suppress(UnicodeDecodeError):
+        return raw.decode("utf-8-sig")
+    evidence = b"\n".join(line for line in raw.splitlines() if not line.isascii())
+    return raw.decode(stated or encoding_of(evidence[:_EVIDENCE_BYTES]), "replace")
+
+
+def opening_text(data: bytes) -> str:
+    """The start of a file, right in its ASCII characters only."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data[:OPENING_BYTES].decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+
+
+def declared_encoding(declaration: re.Pattern[bytes], data: bytes) -> str | None:
+    """The encoding that a file names in the pattern's group. Unicode shows itself, and is often claimed falsely."""
+    found = declaration.search(data[:OPENING_BYTES])
+    with suppress(HumdexError):
+        codec = checked_encoding(found[1].decode()) if found else None
+        return codec if codec and re.match("cp|iso|mac|koi|gb|big|euc|shift", codec) else None
+    return None
 
 
 def checked_encoding(name: str) -> str | None:

@@ -31,6 +31,9 @@ _CREDIT = re.compile(
     r"|^\W*(?:seq\w*|generated|created|arr\w*|transcri\w+|exported|converted|produced|made|midi)\W+(?:by|with|from)\b",
     re.IGNORECASE,
 )
+_PLACEHOLDER = re.compile(
+    r"\W*(?:title|untitled(?: score)?|music21 fragment|.*\.(?:mxl|(?:music)?xml))?\W*", re.IGNORECASE
+)
 _WORD = re.compile(r"[^\W\d_]+")
 # Three Latin letters with a vowel among them, or another script. A hand laid on the keyboard gives less.
 _SAYABLE = re.compile(r"(?=.*[aeiouyà-öø-ž]).{3,}|.*[^\x00-\u024f].*")
@@ -42,24 +45,44 @@ _LEFT_OVER_EXTENSION = re.compile(r"(?:\.(?:midi?|kar|rmi|smf|mscz|wrk))+$", re.
 
 def own_title(midi: MidiFile, encoding: str | None) -> str:
     """The title that the file gives itself, or "" if it gives none that says anything."""
-    karaoke = [text.raw[2:] for text in midi.texts if text.kind == TEXT and text.raw.startswith(b"@T")]
     names = [text for text in midi.texts if text.kind == TRACK_NAME]
     playing = {part.track for part in midi.parts}
     # The first track's name is the song's, unless it is one among the names of the instruments.
     names_instruments = 0 in playing and any(text.track in playing for text in names if text.track)
     titling = {0, *playing} if len(playing) == 1 else set() if names_instruments else {0}
 
-    for raw in karaoke[:1] + [text.raw for text in names if text.track in titling][:3]:
-        raw = raw[: 4 * MAX_TITLE_CHARACTERS].strip(b"\0").partition(b"\0")[0]
-        title = _tidy(raw.decode("ascii" if raw.isascii() else _encoding_in(midi, raw, encoding), "replace"))
+    for raw in karaoke_header(midi)[:1] + [text.raw for text in names if text.track in titling][:3]:
+        title = _tidy(decoded_in(midi, raw, encoding))
         if any(map(_SAYABLE.fullmatch, _words(title) - _EMPTY)) and not _CREDIT.search(title):
             return title
     return ""
 
 
+def karaoke_header(midi: MidiFile) -> list[bytes]:
+    """The @T lines: title, artist, and whoever made the file."""
+    return [text.raw[2:] for text in midi.texts if text.kind == TEXT and text.raw.startswith(b"@T")]
+
+
+def decoded_in(midi: MidiFile, raw: bytes, encoding: str | None) -> str:
+    """A title or a name, in the encoding of its file."""
+    raw = raw[: 4 * MAX_TITLE_CHARACTERS].strip(b"\0").partition(b"\0")[0]
+    return raw.decode("ascii" if raw.isascii() else _encoding_in(midi, raw, encoding), "replace")
+
+
+def stated_title(text: str) -> str:
+    """A score's title field, or "" if it holds only what an editor fills in."""
+    title = _tidy(text[: 4 * MAX_TITLE_CHARACTERS])
+    return "" if _PLACEHOLDER.fullmatch(title) else title
+
+
 def best_title(own: str, raw_path: bytes, encoding: str | None) -> str:
-    """The file's own title, unless its name says the same and more, or spells out some other title."""
+    """A score's own title. That of any other file loses to a name that says more, or spells out some other title."""
+    from humdex.formats.registry import reader_for_extension  # whose readers import this module
+
     file_name = decode_text(raw_path.rpartition(b"/")[2], encoding)
+    reader = reader_for_extension("." + file_name.rpartition(".")[2].partition("~")[0])
+    if own and reader and reader.states_titles:
+        return own
     name = _tidy(unquote(_EXTENSION.sub("", file_name))) or file_name
     own_words, name_words = _words(own), _words(name) - _EMPTY
     # A sequencer keeps the title of whichever file was opened as a template. Another script is a translation.

@@ -1,9 +1,8 @@
 """MIDI as a format of the registry."""
 
-from humdex.formats.errors import UnusableFile
 from humdex.formats.midi.file import MAX_FILE_BYTES, read_midi
-from humdex.formats.parts.melody_choice import choose_melodies
-from humdex.formats.reader import Reader, SongInFile
+from humdex.formats.midi.lyrics import karaoke_artist, lyrics_of
+from humdex.formats.reader import Reader, SongInFile, WrittenSong
 from humdex.formats.titles import own_title
 
 _MACBINARY_HEADER_BYTES = 128
@@ -24,13 +23,15 @@ def _is_whole(data: bytes) -> bool:
     return data.count(_END_OF_TRACK) >= max(1, int.from_bytes(rest[_TRACK_COUNT]))
 
 
-def _read(data: bytes, part: str, encoding: str | None) -> list[SongInFile]:
+def _open_song(data: bytes, label: str, encoding: str | None) -> WrittenSong:
     midi = read_midi(data)
-    try:
-        melodies, problem = choose_melodies(midi, part), ""
-    except UnusableFile as error:
-        melodies, problem = choose_melodies(midi), f"{error}, so its melody was chosen automatically"
-    return [SongInFile(melodies, own_title(midi, encoding), problem)]
+    return WrittenSong(
+        midi, own_title(midi, encoding), artist=karaoke_artist(midi, encoding), lyrics=lyrics_of(midi, encoding)
+    )
+
+
+def _read(data: bytes, part: str, encoding: str | None) -> list[SongInFile]:
+    return [_open_song(data, "", encoding).with_melodies(part)]
 
 
 MIDI = Reader(
@@ -39,8 +40,9 @@ MIDI = Reader(
     recognises=_recognises,
     is_whole=_is_whole,
     read=_read,
+    open_song=_open_song,
     max_file_bytes=MAX_FILE_BYTES,
     typical_cpu_seconds=0.002,
     process_memory_bytes=500 << 20,  # measured with 500,000 notes and as many lyrics
-    revision="cacb43660dffbd95",
+    revision="82d559cb9d9fcb7e",
 )

@@ -3,20 +3,20 @@
 import os
 import re
 import stat
-import struct
 import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
+from humdex.formats.archives import ARCHIVE_ERRORS, open_entry
 from humdex.formats.errors import UnusableFile
-from humdex.formats.midi.reader import MIDI
 from humdex.formats.reader import Reader
-from humdex.formats.registry import reader_for_extension
+from humdex.formats.registry import READERS, reader_for_extension
+from humdex.formats.text_encoding import OPENING_BYTES
 from humdex.indexer.collection.zip_names import entry_name
 from humdex.indexer.errors import IndexerError
 from humdex.indexer.store.generation import CLUTTER
@@ -24,22 +24,12 @@ from humdex.indexer.store.generation import CLUTTER
 SONG_LIST_NAME = "songs.csv"
 
 MAX_ARCHIVE_ENTRIES = 500_000
-# Real MIDI packs unpack to under 20 times their size. Small archives are allowed more.
+# Real packs unpack to under 20 times their size, or 60 for MusicXML. Small archives are allowed more.
 MAX_ARCHIVE_EXPANSION = 100
 _ANY_ARCHIVE_MAY_UNPACK_BYTES = 64 << 20
-_ENCRYPTED_FLAG = 0x1
 
-# What the system and zipfile raise for a file that is out of reach or damaged. Anything else is a fault in humdex.
-_ARCHIVE_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    struct.error,
-    EOFError,
-    NotImplementedError,
-    ValueError,
-    OverflowError,
-)
-READ_ERRORS = (UnusableFile, OSError, *_ARCHIVE_ERRORS)
+# What is raised for a file that is out of reach or damaged. Anything else is a fault in humdex.
+READ_ERRORS = (UnusableFile, OSError, *ARCHIVE_ERRORS)
 
 
 class Source(NamedTuple):
@@ -107,6 +97,8 @@ def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = Non
                 found.other_files[extension] += 1
             elif not stat.S_ISREG((status := entry.stat()).st_mode):
                 raise UnusableFile("not a regular file")
+            elif reader and _is_unrelated(reader, extension, partial(Path(entry.path).open, "rb")):
+                found.other_files[extension] += 1
             elif reader:
                 # The change time gives away a replacement whose size and modification time were preserved.
                 stamp = f"{status.st_size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
@@ -117,6 +109,21 @@ def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = Non
             found.unreadable.append(Skipped(path, cause_of(error)))
     found.sources = sorted(_with_distinct_paths(found.sources), key=lambda source: source.path)
     return found
+
+
+def _is_unrelated(reader: Reader, extension: str, open_file: Callable[[], IO[bytes]]) -> bool:
+    """Whether the file only shares the format's extension, as most .xml files do.
+
+    One that is empty or out of reach may be a song that was indexed before, so it is left to the reader.
+    """
+    if extension not in reader.shared_extensions:
+        return False
+    try:
+        with open_file() as stream:
+            opening = stream.read(OPENING_BYTES)
+    except READ_ERRORS:
+        return False
+    return bool(opening) and not reader.recognises(opening)
 
 
 def _with_distinct_paths(sources: list[Source]) -> list[Source]:
@@ -167,14 +174,21 @@ def _extension(name: str) -> str:
 
 def _list_archive(path: str, file: Path, encoding: str | None, other_files: Counter[str]) -> list[Source]:
     with zipfile.ZipFile(file) as archive:
-        entries = archive.infolist()
+        return _list_entries(path, file, archive, encoding, other_files)
+
+
+def _list_entries(
+    path: str, file: Path, archive: zipfile.ZipFile, encoding: str | None, other_files: Counter[str]
+) -> list[Source]:
+    entries = archive.infolist()
     if len(entries) > MAX_ARCHIVE_ENTRIES:
         raise UnusableFile(f"an archive of more than {MAX_ARCHIVE_ENTRIES:,} files")
     sources, unpacked_bytes = [], 0
     for position, entry in enumerate(entries):
         name = path_text(entry_name(entry, encoding))
         extension = _extension(name.rpartition("/")[2])
-        if reader := reader_for_extension(extension):
+        reader = reader_for_extension(extension)
+        if reader and not _is_unrelated(reader, extension, partial(open_entry, archive, entry)):
             # A name such as ../song.mid must not become a path that leads out of the collection.
             steps = [step for step in name.split("/") if step not in ("", ".", "..")]
             stamp = f"{entry.file_size:x}.{entry.CRC:x}"
@@ -203,22 +217,16 @@ class SourceReader(ExitStack):
             self._archive = self.enter_context(zipfile.ZipFile(source.file))
         if source.entry >= len(self._archive.infolist()):
             raise UnusableFile("its archive changed while it was being read")
-        entry = self._archive.infolist()[source.entry]
-        if entry.flag_bits & _ENCRYPTED_FLAG:
-            raise UnusableFile("protected by a password")
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # Python unpacks the other methods without a bound on memory, or not at all.
-            raise UnusableFile("packed by a method other than deflate: unpack the archive")
-        with self._archive.open(entry) as packed:
+        with open_entry(self._archive, self._archive.infolist()[source.entry]) as packed:
             return packed.read(most_bytes + 1)
 
 
 def read_named_file(file: Path, encoding: str | None = None) -> bytes:
-    """The bytes of one MIDI file, which may be named as `pack.zip/song.kar`."""
+    """The bytes of one file, which may be named as `pack.zip/song.kar`."""
     archive = next((parent for parent in file.parents if parent.is_file()), None)
     if archive is None:
         with file.open("rb") as stream:
-            return stream.read(MIDI.max_file_bytes + 1)
+            return stream.read(max(reader.max_file_bytes for reader in READERS) + 1)
     wanted = "/" + path_text(os.fsencode(file.relative_to(archive).as_posix()))
     try:
         with SourceReader() as reader:
@@ -227,7 +235,7 @@ def read_named_file(file: Path, encoding: str | None = None) -> bytes:
                     return reader.read(source)
     except READ_ERRORS as error:
         raise UnusableFile(cause_of(error)) from error
-    raise UnusableFile("the archive has no such MIDI file")
+    raise UnusableFile("the archive has no such file of songs")
 
 
 def cause_of(error: Exception) -> str:

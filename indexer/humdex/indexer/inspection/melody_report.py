@@ -1,14 +1,17 @@
 """A file's parts and the choice among them, for a person to read."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from humdex.formats.errors import UnusableFile
-from humdex.formats.midi.file import MidiFile, Part, read_midi
+from humdex.formats.midi.file import MidiFile, Part
+from humdex.formats.midi.reader import MIDI
 from humdex.formats.parts.melody_choice import choose
+from humdex.formats.reader import WrittenSong
+from humdex.formats.registry import reader_for_extension, reader_recognising
 from humdex.formats.text_encoding import checked_encoding, decode_text
-from humdex.formats.titles import best_title, own_title
+from humdex.formats.titles import best_title
 from humdex.indexer.collection.sources import read_named_file
 from humdex.music.melody import Melody
 from humdex.music.units import note_name
@@ -46,28 +49,44 @@ class MelodyReport:
     title: str
     melody: Melody
     parts: list[PartReport]
+    label: str  # of a tune in a book
+    artist: str
+    lyrics: tuple[str, ...]
 
 
 def report_on(file: Path, *, part: str = "", encoding: str = "auto") -> MelodyReport:
-    """Raises `UnusableFile` for a file that has no pitched notes, or no such part."""
+    """`file` may name a tune, as in `book.abc#12`. Raises `UnusableFile` for no pitched notes, or no such part."""
     codec = checked_encoding(encoding)
     try:
-        midi = read_midi(read_named_file(file, codec))
-        candidates = choose(midi, part)
+        song, file_name = _song_at(file, codec)
+        midi, stated = song.arrangement, part or song.stated_parts
+        candidates = choose(midi, stated)
     except UnusableFile as error:
         raise UnusableFile(f"{file}: {error}.") from None
+    if stated and not part:
+        candidates = [replace(each, reason="it is sung") for each in candidates]
     reports = [
-        PartReport(each.part, _name(midi, each.part, codec), None if part else each.chance, each.melody, each.reason)
+        PartReport(each.part, _name(midi, each.part, codec), None if stated else each.chance, each.melody, each.reason)
         for each in sorted(candidates, key=lambda each: each.melody is None)
     ]
     weighed = {each.part.label for each in candidates}
     reports += [
-        PartReport(other, _name(midi, other, codec), None, None, "" if part or other.is_drums else "too short")
+        PartReport(other, _name(midi, other, codec), None, None, "" if stated or other.is_drums else "too short")
         for other in midi.parts
         if other.label not in weighed
     ]
-    title = best_title(own_title(midi, codec), os.fsencode(file.name), codec)
-    return MelodyReport(title, candidates[0].line, reports)
+    title = best_title(song.title, os.fsencode(file_name), codec)
+    return MelodyReport(title, candidates[0].line, reports, song.label, song.artist, song.lyrics)
+
+
+def _song_at(path: Path, codec: str | None) -> tuple[WrittenSong, str]:
+    """The song, and the name of its file."""
+    name, _, label = path.name.rpartition("#")
+    if path.exists() or reader_for_extension(path.suffix) or not reader_for_extension(Path(name).suffix):
+        name, label = path.name, ""
+    data = read_named_file(path.parent / name, codec)
+    reader = reader_for_extension(Path(name).suffix) or reader_recognising(data) or MIDI
+    return reader.open_song(data, label, codec), name
 
 
 def _name(midi: MidiFile, part: Part, codec: str | None) -> str:

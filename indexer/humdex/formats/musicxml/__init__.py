@@ -1,0 +1,1 @@
+"""MusicXML scores: partwise or timewise, plain or compressed."""

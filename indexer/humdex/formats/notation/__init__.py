@@ -1,0 +1,1 @@
+"""What ABC and MusicXML share: a score as written, and how it is played."""
