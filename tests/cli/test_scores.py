@@ -4,7 +4,10 @@ import pytest
 
 from humdex.library import Library, build_index
 from tests.cli.test_index_command import run
-from tests.formats.score_files import BOOK, SONG, mxl, zipped
+from tests.formats.score_files import BOOK, HEADER, PIANO, VOICE, musicxml, mxl, notes, zipped
+
+ENDING = [notes("A4 F4 D4 B4 G4 E4 C5 A4 B4 B4 D5 C5"), notes("G4 A4 E4 E4 F4 D4 G4 C4")]
+SONG = musicxml(VOICE + ENDING, [PIANO[1], "", "", ""], header=HEADER)
 
 
 @pytest.fixture
@@ -30,7 +33,7 @@ def test_scores_are_indexed_and_work_as_queries(folder, tmp_path):
     with Library(tmp_path / "index") as library:
         for query, title in ((mxl(SONG), "Café"), (BOOK, "Frère Jacques")):
             assert library.search(query).matches[0].song.title == title
-        paths = {song.path for song in library.list_songs().songs}
+        paths = {song.path for song in library.songs().songs}
     assert paths == {"book.abc#7", "book.abc#9", "A long and different name.xml", "pack.zip/one.abc"}
 
 

@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-BOOK = br"""%abc-2.1
+BOOK = rb"""%abc-2.1
 L:1/4
 
 X:7

@@ -69,7 +69,7 @@ def _is_gap(line: str | None) -> bool:
 def _lines(text: str) -> Iterator[str | None]:
     """None for an empty line. A line that holds only a comment is not one."""
     is_typeset_text = False
-    for written in re.split(r"\r*\n|\r", text):
+    for written in re.split(r"\r{0,2}\n|\r", text):
         line = written.strip().lstrip("\ufeff")  # joined files keep their byte order marks
         if edge := _TYPESET_TEXT.match(line):
             is_typeset_text = edge[1] == "begin"

@@ -1,5 +1,6 @@
 """The song files of a collection, in its folders and in its zip archives."""
 
+import io
 import os
 import re
 import stat
@@ -97,7 +98,7 @@ def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = Non
                 found.other_files[extension] += 1
             elif not stat.S_ISREG((status := entry.stat()).st_mode):
                 raise UnusableFile("not a regular file")
-            elif reader and _is_unrelated(reader, extension, partial(Path(entry.path).open, "rb")):
+            elif reader and _is_unrelated(reader, extension, partial(io.FileIO, entry.path)):
                 found.other_files[extension] += 1
             elif reader:
                 # The change time gives away a replacement whose size and modification time were preserved.
