@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field, replace
 
-_ORDER_OF_SHARPS = "FCGDAEB"
+from humdex.music.typed_notes.spelling import LETTERS, ORDER_OF_SHARPS, key_signature
+
 _MODE_FIFTHS = {"lyd": 1, "maj": 0, "ion": 0, "mix": -1, "dor": -2, "min": -3, "aeo": -3, "phr": -4, "loc": -5}
 _KEY = re.compile(rf"([A-G]|[a-g](?![a-z]{{4}}|ass|xp))([#b♯♭]?)\s*(?i:({'|'.join(_MODE_FIFTHS)})|(m)(?![a-z]))?")
 _KEY_ACCIDENTAL = re.compile(r"(\^\^?|__?|=)([A-Ga-g])")
@@ -51,10 +52,10 @@ class Settings:
         elif key := _KEY.match(value):
             tonic, accidental, mode, minor = key.groups()
             fifths = (
-                _ORDER_OF_SHARPS.index(tonic.upper()) - 1 + _MODE_FIFTHS["min" if minor else (mode or "maj").lower()]
+                ORDER_OF_SHARPS.index(tonic.upper()) - 1 + _MODE_FIFTHS["min" if minor else (mode or "maj").lower()]
             )
             fifths += 7 * (accidental in ("#", "♯")) - 7 * (accidental in ("b", "♭"))
-            self.key = {letter: (fifths - place + 6) // 7 for place, letter in enumerate(_ORDER_OF_SHARPS)}
+            self.key = dict(zip(LETTERS, key_signature(fifths), strict=True))
         self.key = self.key | {
             letter.upper(): ACCIDENTAL_SEMITONES[sign] for sign, letter in _KEY_ACCIDENTAL.findall(value)
         }

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-STEP_SEMITONES = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
+from humdex.music.typed_notes.spelling import LETTER_SEMITONES, LETTERS
+
+STEP_SEMITONES = dict(zip(LETTERS, LETTER_SEMITONES, strict=True))
 
 
 class Note(NamedTuple):
