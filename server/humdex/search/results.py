@@ -15,6 +15,7 @@ class Match(NamedTuple):
     melody_of_song: int  # 0 is the song's likeliest tune
     tempo_ratio: float  # the query's speed over the song's, or 0 if the passage has no length
     tempo_bpm: float
+    versions: tuple["Match", ...] = ()  # other songs of the same tune, if they were folded into this one
 
 
 class TypedText(NamedTuple):
