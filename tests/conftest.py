@@ -116,3 +116,15 @@ def run_humdex(humdex_program):
         )
 
     return run_humdex
+
+
+@pytest.fixture(scope="session")
+def karaoke_index(tmp_path_factory):
+    """The index of `tests.search.karaoke.FILES`."""
+    from humdex.indexer.build import build_index
+    from tests.formats.midi_bytes import write_files
+    from tests.search.karaoke import FILES
+
+    folder = tmp_path_factory.mktemp("karaoke")
+    build_index(write_files(folder / "songs", FILES), folder / "index")
+    return folder / "index"

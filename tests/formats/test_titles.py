@@ -3,12 +3,15 @@ import pytest
 from humdex.errors import HumdexError
 from humdex.formats.midi.file import read_midi
 from humdex.formats.text_encoding import checked_encoding
-from humdex.formats.titles import best_title, own_title
+from humdex.formats.titles import own_title
+from humdex.indexer.collection.sources import path_text
+from humdex.indexer.naming.names import Stated, names_of
 from tests.formats.midi_bytes import SCALE, line, meta, midi, name
 
 
 def title(*tracks, file=b"a1.mid", encoding=None):
-    return best_title(own_title(read_midi(midi(*tracks)), encoding), b"folder/" + file, encoding)
+    own = own_title(read_midi(midi(*tracks)), encoding)
+    return names_of([Stated(path_text(b"folder/" + file), title=own)], encoding)[0].title
 
 
 @pytest.mark.parametrize(
@@ -25,6 +28,10 @@ def title(*tracks, file=b"a1.mid", encoding=None):
         ("Für Elise", "latin-1"),
         ("Déjà vu", "latin-1"),
         ("Катюша", "utf-8"),
+        ("Катюша", "cp1251"),
+        ("Мир", "cp1251"),
+        ("아리랑", "cp949"),
+        ("사랑", "cp949"),
     ],
 )
 def test_titles_are_readable_wherever_they_stand(text, encoding):
@@ -59,7 +66,10 @@ def test_a_title_that_says_nothing_loses_to_the_file_name(empty):
         (b"Piano Man\0\0", b"pman.mid", "Piano Man"),
         (b"Danny Boy", b"Track 1.mid", "Danny Boy"),
         (b"Come, Follow Me", b"come follow me.mid", "Come, Follow Me"),
-        (b"Sweden", b"Minecraft - Sweden.mid", "Minecraft - Sweden"),
+        (b"Sweden", b"Minecraft - Sweden.mid", "Sweden"),
+        (b"AMAZINGG", b"Amazing Grace.2.mid", "Amazing Grace"),
+        ("Тройка".encode("koi8-r"), "Тройка.mid".encode(), "Тройка"),
+        ("봄".encode("cp949"), "봄.mid".encode(), "봄"),
         (b"The Last Post", b"Scotland%20Brave%20March.mid", "Scotland Brave March"),
         (b"Red\x1b[31m\r\nRiver", b"x.mid", "Red [31m River"),
     ],

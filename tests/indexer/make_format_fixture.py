@@ -10,6 +10,7 @@ from pathlib import Path
 from humdex.indexer.build import build_index
 from humdex.indexer.store.generation import FORMAT_VERSION
 from tests.formats.midi_bytes import line, midi, name, write_files
+from tests.search.karaoke import sung
 
 FIXTURES = Path(__file__).with_name("stored_formats")
 TUNES = {
@@ -21,6 +22,7 @@ TUNES = {
 
 def write_collection(folder):
     files = {path: midi(name(b"Melody") + line(keys)) for path, keys in TUNES.items()}
+    files["twinkle.kar"] = sung(TUNES["twinkle.kar"], "Twinkle twinkle little star")
     listing = b"path,title,artist,link,id\node.mid,Ode to Joy,Beethoven,https://example.org/ode,9\n"
     return write_files(folder, {**files, "same.mid": files["ode.mid"], "empty.mid": b"", "songs.csv": listing})
 

@@ -48,12 +48,11 @@ def test_identical_files_with_their_own_rows_are_songs_of_their_own(tmp_path):
     assert [index.melodies[number].semitones.tolist() for number in (0, 1)] == [tune(1)] * 2
 
 
-def test_rows_and_columns_without_effect_are_reported(tmp_path):
+def test_rows_without_effect_are_reported(tmp_path):
     summary, index = indexed(tmp_path, b"path,title,year\nb.mid,Bee\nfolk/a.mid,One\nfolk/a.mid,Two\n")
     assert index.songs[0].title == "One"
-    assert "'year' is not used" in summary.warnings[0]
-    assert summary.warnings[1] == 'songs.csv, line 2: "b.mid" matches no file of songs.'
-    assert "line 4" in summary.warnings[2]
+    assert summary.warnings[0] == 'songs.csv, line 2: "b.mid" matches no file of songs.'
+    assert "line 4" in summary.warnings[1]
 
 
 def test_a_row_finds_decomposed_accents_and_any_copy(tmp_path):
@@ -69,6 +68,7 @@ def test_a_row_finds_decomposed_accents_and_any_copy(tmp_path):
         (b'path,title\nfolk/a.mid,"Hello\nb.mid,Bee\n', "line 2: a cell's quotes"),
         (b'path,title\nfolk/a.mid,"Hello\nb.mid,Bee\nc.mid,Mix 12"\n', "line 2: a cell's quotes.*line 4"),
         (b'id;title;path\n\n1;"Hello;folk/a.mid\r\n2;Mix 12";b.mid\r\n', "line 3: a cell's quotes"),
+        (b"path,a=b\nfolk/a.mid,1\n", "cannot hold"),
         (b"path,title,Title\n", "two columns"),
         (b"PK\x03\x04", "Save it as CSV"),
     ],

@@ -11,7 +11,7 @@ from humdex.indexer.inspection.description import describe_index
 from humdex.indexer.store.catalogue import Song
 from humdex.indexer.store.generation import FORMAT_VERSION
 from humdex.indexer.windows.registry import WINDOW_BUILDERS
-from humdex.v1.search_pb2 import SearchRequest
+from humdex.v1.search_pb2 import ListSongsRequest, SearchRequest
 from tests.formats.midi_bytes import line, midi
 from tests.indexer.make_format_fixture import FIXTURES, TUNES, write_collection
 
@@ -27,6 +27,9 @@ def test_it_opens_whole_and_answers(version, windows_are_stale, monkeypatch):
     assert index.songs[1] == Song("ode.mid", "Ode to Joy", "Beethoven", "https://example.org/ode", "9", ("same.mid",))
     assert describe_index(FIXTURES / version).skipped == [{"path": "empty.mid", "cause": "the file is empty"}]
     searcher = Searcher(index)
+    assert [song.path for song in searcher.list_songs(ListSongsRequest(filter="beethoven joy")).songs] == ["ode.mid"]
+    assert searcher.list_songs(ListSongsRequest(folders=["folk"])).total == 1
+    assert searcher.list_songs(ListSongsRequest(filter="little star")).total == (version != "1")
     for number, (path, keys) in enumerate(sorted(TUNES.items())):
         assert index.melodies[number].semitones.tolist() == [key for key in keys if key]
         for method in WINDOW_BUILDERS:
@@ -39,3 +42,4 @@ def test_it_takes_an_update_and_keeps_its_options(version, tmp_path):
     updated = build_index(write_collection(tmp_path / "songs"), shutil.copytree(FIXTURES / version, tmp_path / "index"))
     assert (updated.index.songs, updated.index.encoding, updated.warnings) == (3, "cp950", [])
     assert updated.index.soundcompass["window_beats"] == 12
+    assert Searcher(open_index(tmp_path / "index")).list_songs(ListSongsRequest(filter="little star")).total == 1

@@ -11,7 +11,7 @@ from rich.console import Console
 from humdex.cli.hum_screen import Next, Tempo, narrate, review, watch
 from humdex.cli.keyboard import keyboard
 from humdex.cli.ranking import print_ranking
-from humdex.cli.search_options import TEMPO, Number, choose_one, connect, search_options
+from humdex.cli.search_options import TEMPO, Number, choose_one, connect, options_of, search_options
 from humdex.cli.terminal_text import inert
 from humdex.client import ClientError
 from humdex.client.devices import choose_microphone, default_speaker, microphones
@@ -78,6 +78,9 @@ def command(
     tls: bool,
     tls_ca: Path | None,
     method: str,
+    one_per_tune: bool | None,
+    where: tuple[str, ...],
+    folders: tuple[str, ...],
     limit: int,
     as_json: bool,
 ) -> None:
@@ -102,13 +105,17 @@ def command(
         methods = client.info().methods
         if method and method not in methods:
             raise click.BadParameter(f"The server has {inert(', '.join(methods))}.", param_hint="--method")
+        options = options_of(method, limit, where, folders, one_per_tune, as_json)
+        # Said now, not after the user has hummed.
+        if (where or folders) and not client.songs(limit=1, where=where, folders=folders or None).total:
+            raise click.ClickException("No song passes --where and --folder.")
         may_repeat = sys.stdout.isatty() and not as_json
         step = Next.AGAIN
         while step is Next.AGAIN:
             tempo_bpm = None if tempo.is_free else tempo.bpm
             most_seconds = seconds or max(DEFAULT_SECONDS, DEFAULT_LEAST_BEATS * 60 / tempo.bpm)
             with closing(Recorder(microphone, speaker, tempo_bpm, most_seconds)) as recorder:
-                take = Take(client, recorder, method=method, limit=limit)
+                take = Take(client, recorder, **options)
                 step = watch(take, tempo, console, read_keys) if has_screen else narrate(take)
             if step is not Next.RESULT:
                 continue

@@ -19,6 +19,7 @@ SUBCOMMANDS = {
     "serve": "Answer searches over gRPC, and on a web page if asked.",
     "hum": "Hum into the microphone and get the song.",
     "search": "Find the song in a recording, a MIDI file, a score or typed notes.",
+    "songs": "Find songs by words of their title, artist or lyrics.",
     "melody": "Show which part of a MIDI file or score is taken as its melody.",
     "info": "Describe an index.",
     "eval": "Measure accuracy and speed on labelled queries.",

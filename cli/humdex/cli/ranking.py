@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from humdex.cli.terminal_text import inert
-from humdex.v1.search_pb2 import Match, SearchResponse
+from humdex.v1.search_pb2 import Match, SearchResponse, Song
 
 # A pipe has no width of its own, and a script should get each row whole, on one line.
 PIPE_COLUMNS = 10_000
@@ -17,14 +17,26 @@ PIPE_COLUMNS = 10_000
 COLUMNS_BEFORE_FILE, LEAST_FILE_COLUMNS = 68, 10
 
 
+def output_console() -> Console:
+    console = Console()
+    if not console.is_terminal:
+        console.width = PIPE_COLUMNS
+    return console
+
+
+def song_cell(song: Song) -> Text:
+    cell = Text(inert(song.title), no_wrap=True)
+    if song.artist:
+        cell.append(f" ({inert(song.artist)})", "dim not bold")
+    return cell
+
+
 def print_ranking(response: SearchResponse, *, as_json: bool = False) -> None:
     """Writes the ranking to standard output. A pipe gets how typed text was read on standard error, out of its way."""
     if as_json:
         click.echo(MessageToJson(response))
         return
-    console = Console()
-    if not console.is_terminal:
-        console.width = PIPE_COLUMNS
+    console = output_console()
     file_columns = max(console.width - COLUMNS_BEFORE_FILE, LEAST_FILE_COLUMNS)
     if response.HasField("typed"):
         lines = filter(None, (response.typed.reading, response.typed.fit))
@@ -50,15 +62,14 @@ def match_table(matches: Sequence[Match], file_columns: int = 0) -> Table:
         header_style="dim",
     )
     for rank, match in enumerate(matches, start=1):
-        song = Text(inert(match.song.title), no_wrap=True)
-        if match.song.artist:
-            song.append(f" ({inert(match.song.artist)})", "dim not bold")
+        files = ", ".join(version.song.path for version in (match, *match.versions))
+        count = f"{len(match.versions) + 1} versions: " if match.versions else ""
         cells = (
             Text(str(rank)),
-            song,
+            song_cell(match.song),
             Text(f"{match.confidence:4.0%} {inert(match.confidence_words)}"),
             Text(f"{_clock(match.start_seconds)}-{_clock(match.end_seconds)}"),
-            Text(inert(match.song.path), no_wrap=True),
+            Text(count + inert(files), no_wrap=True),
         )
         table.add_row(*cells[: len(table.columns)], style="bold" if rank == 1 else None)
     return table

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from humdex.cli.ranking import print_ranking
-from humdex.cli.search_options import TEMPO, connect, search_options, valid_text
+from humdex.cli.search_options import TEMPO, connect, options_of, search_options, valid_text
 from humdex.client.clip_file import read_clip
 from humdex.v1.search_pb2 import SearchRequest
 
@@ -24,12 +24,16 @@ def command(
     tls: bool,
     tls_ca: Path | None,
     method: str,
+    one_per_tune: bool | None,
+    where: tuple[str, ...],
+    folders: tuple[str, ...],
     limit: int,
     as_json: bool,
 ) -> None:
-    """Find the song in a recording, a MIDI file or typed notes.
+    """Find the song in a recording, a MIDI file, a score or typed notes.
 
-    CLIP is audio (wav, flac, mp3, ogg, opus, m4a, webm), a MIDI file, a .pv pitch file, or - for standard input.
+    CLIP is audio (wav, flac, mp3, ogg, opus, m4a, webm), a MIDI file, a score (.abc, .musicxml, .mxl, .xml), a .pv
+    pitch file, or - for standard input.
 
     \b
     --notes takes any of these, in any key:
@@ -46,5 +50,7 @@ def command(
         request = SearchRequest(notes_text=valid_text(notes))
     else:
         raise click.UsageError('Give either a CLIP or --notes "C C G G A A G".')
+    options = options_of(method, limit, where, folders, one_per_tune, as_json)
+    options["tempo_bpm"] = bpm
     with connect(server, index, tls, tls_ca) as client:
-        print_ranking(client.send(request, tempo_bpm=bpm, method=method, limit=limit), as_json=as_json)
+        print_ranking(client.send(request, **options), as_json=as_json)

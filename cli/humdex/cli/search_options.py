@@ -1,4 +1,4 @@
-"""The options that `search` and `hum` share, and the connection that they describe."""
+"""The options that `search`, `hum` and `songs` share, and the connection that they describe."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from humdex.client import Client
-from humdex.client.calls import Calls
+from humdex.client.calls import Calls, SearchOptions
 from humdex.client.connection import DEFAULT_ADDRESS, Remedies
 from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
 
@@ -30,9 +30,18 @@ def valid_text(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+class _Whole(click.types.StringParamType):
+    """A value of an option that may be repeated. click would split one from the environment at its spaces."""
+
+    envvar_list_splitter = "\n"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return valid_text(value)
+
+
 TEMPO = Number(SLOWEST_BPM, FASTEST_BPM)
 
-_OPTIONS = [
+_COLLECTION_OPTIONS = [
     click.option(
         "--server", type=valid_text, metavar="HOST:PORT", help=f"The server to ask.  [default: {DEFAULT_ADDRESS}]"
     ),
@@ -46,6 +55,27 @@ _OPTIONS = [
         help="Use TLS, and trust the certificate or authority in this PEM file.",
     ),
     click.option(
+        "--where",
+        type=_Whole(),
+        multiple=True,
+        metavar="COLUMN=VALUE",
+        help="Only songs with this value in a column of songs.csv. May be repeated.",
+    ),
+    click.option(
+        "--folder",
+        "folders",
+        type=_Whole(),
+        multiple=True,
+        metavar="PATH",
+        help="Only songs in this folder. May be repeated.",
+    ),
+    click.option(
+        "--limit", type=click.IntRange(1, 2**31 - 1), default=10, metavar="N", help="Songs to list.  [default: 10]"
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print the response as JSON, and nothing else."),
+]
+_SEARCH_OPTIONS = [
+    click.option(
         "--method",
         type=valid_text,
         default="",
@@ -53,17 +83,33 @@ _OPTIONS = [
         help="align (default), soundcompass, edit-distance or ngram.",
     ),
     click.option(
-        "--limit", type=click.IntRange(1, 2**31 - 1), default=10, metavar="N", help="Songs to list.  [default: 10]"
+        "--one-per-tune/--every-version",
+        default=None,
+        help="Give a tune one row that lists its versions, or each file a row.  [default: one, except with --json]",
     ),
-    click.option("--json", "as_json", is_flag=True, help="Print the response as JSON, and nothing else."),
 ]
 
 
-def search_options(callback: Callback) -> Callback:
-    """Adds server, index, tls, tls_ca, method, limit and as_json to a command."""
-    for option in reversed(_OPTIONS):
+def collection_options(callback: Callback) -> Callback:
+    """Adds server, index, tls, tls_ca, where, folders, limit and as_json to a command."""
+    for option in reversed(_COLLECTION_OPTIONS):
         callback = option(callback)
     return callback
+
+
+def search_options(callback: Callback) -> Callback:
+    """Adds `collection_options`, method and one_per_tune to a command."""
+    for option in reversed(_SEARCH_OPTIONS):
+        callback = option(callback)
+    return collection_options(callback)
+
+
+def options_of(
+    method: str, limit: int, where: tuple[str, ...], folders: tuple[str, ...], one_per_tune: bool | None, as_json: bool
+) -> SearchOptions:
+    """A program that reads JSON gets what the API gives, unless it asks for more."""
+    folds = not as_json if one_per_tune is None else one_per_tune
+    return SearchOptions(method=method, limit=limit, where=where, folders=folders or None, one_per_tune=folds)
 
 
 def choose_one(**values: object) -> str | None:

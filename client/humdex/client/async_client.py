@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack, cast
 import grpc
 from google.protobuf.message import Message
 
-from humdex.client.calls import Rpc, SearchOptions, stream_config, with_options
+from humdex.client.calls import Rpc, SearchOptions, SelectionOptions, songs_request, stream_config, with_options
 from humdex.client.clip_file import Clip, clip_request
 from humdex.client.connection import Connection
 from humdex.v1 import search_pb2 as pb
@@ -52,8 +52,10 @@ class AsyncClient(Connection):
         request = pb.GetMelodyRequest(path=path, melody=melody)
         return cast(pb.GetMelodyResponse, await self._answer("GetMelody", request))
 
-    async def songs(self, containing: str = "", *, limit: int = 0, offset: int = 0) -> pb.ListSongsResponse:
-        request = pb.ListSongsRequest(filter=containing, limit=limit, offset=offset)
+    async def songs(
+        self, containing: str = "", *, limit: int = 0, offset: int = 0, **options: Unpack[SelectionOptions]
+    ) -> pb.ListSongsResponse:
+        request = songs_request(containing, limit, offset, options)
         return cast(pb.ListSongsResponse, await self._answer("ListSongs", request))
 
     async def info(self) -> pb.GetInfoResponse:

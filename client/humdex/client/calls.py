@@ -1,7 +1,7 @@
 """The calls of `Client` and `Library`, which differ only in who answers a request."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, TypedDict, Unpack, cast
 
 from google.protobuf.message import Message
@@ -12,24 +12,48 @@ from humdex.v1 import search_pb2 as pb
 Rpc = Literal["Search", "GetMelody", "ListSongs", "GetInfo"]
 
 
-class SearchOptions(TypedDict, total=False):
+class SelectionOptions(TypedDict, total=False):
+    """Limits a call to some songs, as in `where={"language": ["en", "fr"]}` or `folders="folk/irish"`."""
+
+    where: Mapping[str, str | int | Sequence[str | int]] | Sequence[str] | None  # or conditions: ["language=en"]
+    folders: str | Sequence[str] | None
+
+
+class SearchOptions(SelectionOptions, total=False):
     """What every search accepts. Each means what it does in `SearchRequest`."""
 
     tempo_bpm: float | None
     first_beat_seconds: float | None
     method: str
     limit: int
+    one_per_tune: bool
+
+
+def _fields(options: SelectionOptions) -> dict[str, Any]:
+    """An empty list of values or folders is sent as an empty one, which is refused, and never as no limit."""
+
+    def listed(values: str | int | Sequence[str | int]) -> Sequence[str | int]:
+        return [values] if isinstance(values, str | int) else list(values) or [""]
+
+    where, folders = options.get("where") or (), options.get("folders")
+    if isinstance(where, Mapping):
+        where = [f"{column}={value}" for column, values in where.items() for value in listed(values)]
+    return {**options, "where": where and listed(where), "folders": None if folders is None else listed(folders)}
+
+
+def songs_request(containing: str, limit: int, offset: int, options: SelectionOptions) -> pb.ListSongsRequest:
+    return pb.ListSongsRequest(filter=containing, limit=limit, offset=offset, **_fields(options))
 
 
 def with_options(request: pb.SearchRequest, options: SearchOptions) -> pb.SearchRequest:
     whole = pb.SearchRequest()
     whole.CopyFrom(request)
-    whole.MergeFrom(pb.SearchRequest(**options))
+    whole.MergeFrom(pb.SearchRequest(**_fields(options)))
     return whole
 
 
 def stream_config(sample_rate_hz: int, options: SearchOptions) -> pb.StreamConfig:
-    return pb.StreamConfig(format=pb.PcmFormat(sample_rate_hz=sample_rate_hz), **options)
+    return pb.StreamConfig(format=pb.PcmFormat(sample_rate_hz=sample_rate_hz), **_fields(options))
 
 
 class Calls(ABC):
@@ -84,9 +108,11 @@ class Calls(ABC):
         """Gives a song's notes. For the melody that matched, pass `match.song.path` and `match.melody`."""
         return cast(pb.GetMelodyResponse, self._answer("GetMelody", pb.GetMelodyRequest(path=path, melody=melody)))
 
-    def songs(self, containing: str = "", *, limit: int = 0, offset: int = 0) -> pb.ListSongsResponse:
-        """Gives a page of the songs whose title, artist or path holds some text."""
-        request = pb.ListSongsRequest(filter=containing, limit=limit, offset=offset)
+    def songs(
+        self, containing: str = "", *, limit: int = 0, offset: int = 0, **options: Unpack[SelectionOptions]
+    ) -> pb.ListSongsResponse:
+        """Gives a page of the songs whose title, artist, lyrics or path hold some words, best first."""
+        request = songs_request(containing, limit, offset, options)
         return cast(pb.ListSongsResponse, self._answer("ListSongs", request))
 
     def info(self) -> pb.GetInfoResponse:

@@ -2,10 +2,11 @@
 
 import threading
 import time
+from typing import Unpack
 
 import grpc
 
-from humdex.client.calls import Calls
+from humdex.client.calls import Calls, SearchOptions
 from humdex.client.errors import SearchError
 from humdex.client.recorder import Recorder
 from humdex.v1 import search_pb2 as pb
@@ -17,7 +18,7 @@ SERVER_SILENCE_SECONDS = 10
 class Take:
     """Runs in the background from the moment it is made. The public attributes are the server's latest word."""
 
-    def __init__(self, client: Calls, recorder: Recorder, *, method: str, limit: int) -> None:
+    def __init__(self, client: Calls, recorder: Recorder, **options: Unpack[SearchOptions]) -> None:
         self.recorder = recorder
         self.latest = pb.StreamSearchResponse()
         self.heard = pb.PitchTrack()
@@ -25,7 +26,7 @@ class Take:
         self._address = client.address
         self._last_answer_time = time.monotonic()
         self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._listen, args=(client, method, limit), daemon=True)
+        self._thread = threading.Thread(target=self._listen, args=(client, options), daemon=True)
         self._thread.start()
 
     @property
@@ -51,16 +52,12 @@ class Take:
             failure.args = (self.latest.microphone_problem,)
         raise failure
 
-    def _listen(self, client: Calls, method: str, limit: int) -> None:
-        beats = self.recorder.beats
+    def _listen(self, client: Calls, options: SearchOptions) -> None:
+        if beats := self.recorder.beats:
+            options = options | {"tempo_bpm": beats.tempo_bpm, "first_beat_seconds": beats.first_beat_seconds}
         try:
             for response in client.stream(
-                self.recorder.chunks(),
-                sample_rate_hz=self.recorder.sample_rate_hz,
-                tempo_bpm=beats.tempo_bpm if beats else None,
-                first_beat_seconds=beats.first_beat_seconds if beats else None,
-                method=method,
-                limit=limit,
+                self.recorder.chunks(), sample_rate_hz=self.recorder.sample_rate_hz, **options
             ):
                 self._last_answer_time = time.monotonic()
                 self.heard.MergeFrom(response.heard)

@@ -12,15 +12,18 @@ OPENING_BYTES = 64 << 10  # enough of a file to tell its format
 _EVIDENCE_BYTES = 16 << 10
 
 # A title is too short to tell more encodings apart than these.
-_GUESSABLE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp932", "gb18030", "big5hkscs")
+_GUESSABLE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp932", "gb18030", "big5hkscs", "cp949")
+# Cyrillic is offered only for a run of its letters, or "Déjà vu" would be taken for it.
+_CYRILLIC_RUN = re.compile(rb"[\xc0-\xff]{3}")
 # Files said to be in these encodings mostly come from Windows, which extends them.
 _AS_WRITTEN = {"shift_jis": "cp932", "gb2312": "gbk", "big5": "cp950", "iso8859-1": "cp1252", "euc_kr": "cp949"}
 
 
 def encoding_of(raw: bytes, stated: str | None = None) -> str:
     """Unicode shows itself. For anything else the user's word counts before a guess."""
+    guessable = (*_GUESSABLE, "cp1251") if _CYRILLIC_RUN.search(raw) else _GUESSABLE
     # What chardet cannot place is mostly Shift-JIS, in titles written almost wholly in kana.
-    found = chardet.detect(raw, include_encodings=_GUESSABLE, no_match_encoding="cp932", max_bytes=len(raw) + 1)
+    found = chardet.detect(raw, include_encodings=guessable, no_match_encoding="cp932", max_bytes=len(raw) + 1)
     guess = found["encoding"] or "cp1252"
     return stated if stated and not guess.lower().startswith("utf") else guess
 

@@ -1,11 +1,10 @@
-"""A song's title: the better of what its file says and what the file is called."""
+"""The title that a file gives its song."""
 
 import re
 import unicodedata
-from urllib.parse import unquote
 
 from humdex.formats.midi.file import TEXT, TRACK_NAME, MidiFile
-from humdex.formats.text_encoding import decode_text, encoding_of
+from humdex.formats.text_encoding import encoding_of
 
 MAX_TITLE_CHARACTERS = 200
 _EVIDENCE_BYTES = 2000
@@ -38,7 +37,6 @@ _WORD = re.compile(r"[^\W\d_]+")
 # Three Latin letters with a vowel among them, or another script. A hand laid on the keyboard gives less.
 _SAYABLE = re.compile(r"(?=.*[aeiouyà-öø-ž]).{3,}|.*[^\x00-\u024f].*")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_EXTENSION = re.compile(r"\.[a-z]\w{1,7}(?:~\d+)?$", re.IGNORECASE)
 # Sequencers and converters leave the name of their own file in a title.
 _LEFT_OVER_EXTENSION = re.compile(r"(?:\.(?:midi?|kar|rmi|smf|mscz|wrk))+$", re.IGNORECASE)
 
@@ -52,8 +50,8 @@ def own_title(midi: MidiFile, encoding: str | None) -> str:
     titling = {0, *playing} if len(playing) == 1 else set() if names_instruments else {0}
 
     for raw in karaoke_header(midi)[:1] + [text.raw for text in names if text.track in titling][:3]:
-        title = _tidy(decoded_in(midi, raw, encoding))
-        if any(map(_SAYABLE.fullmatch, _words(title) - _EMPTY)) and not _CREDIT.search(title):
+        title = tidy(decoded_in(midi, raw, encoding))
+        if says_something(title) and not _CREDIT.search(title):
             return title
     return ""
 
@@ -71,23 +69,13 @@ def decoded_in(midi: MidiFile, raw: bytes, encoding: str | None) -> str:
 
 def stated_title(text: str) -> str:
     """A score's title field, or "" if it holds only what an editor fills in."""
-    title = _tidy(text[: 4 * MAX_TITLE_CHARACTERS])
+    title = tidy(text[: 4 * MAX_TITLE_CHARACTERS])
     return "" if _PLACEHOLDER.fullmatch(title) else title
 
 
-def best_title(own: str, raw_path: bytes, encoding: str | None) -> str:
-    """A score's own title. That of any other file loses to a name that says more, or spells out some other title."""
-    from humdex.formats.registry import reader_for_extension  # whose readers import this module
-
-    file_name = decode_text(raw_path.rpartition(b"/")[2], encoding)
-    reader = reader_for_extension("." + file_name.rpartition(".")[2].partition("~")[0])
-    if own and reader and reader.states_titles:
-        return own
-    name = _tidy(unquote(_EXTENSION.sub("", file_name))) or file_name
-    own_words, name_words = _words(own), _words(name) - _EMPTY
-    # A sequencer keeps the title of whichever file was opened as a template. Another script is a translation.
-    is_left_over = own.isascii() and own_words.isdisjoint(name_words) and len(name_words) >= (2 if " - " in name else 3)
-    return name if not own or own_words < name_words or is_left_over else own
+def says_something(text: str) -> bool:
+    """Whether it is more than numbers, names of instruments and a sequencer's defaults."""
+    return any(word not in _EMPTY and _SAYABLE.fullmatch(word) for word in _WORD.findall(text.casefold()))
 
 
 def _encoding_in(midi: MidiFile, title: bytes, stated: str | None) -> str:
@@ -97,10 +85,6 @@ def _encoding_in(midi: MidiFile, title: bytes, stated: str | None) -> str:
     return encoding_of(evidence.replace(b"\0", b""), stated)
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     text = _LEFT_OVER_EXTENSION.sub("", _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).strip())
     return " ".join(text.replace("_", " ").split())[:MAX_TITLE_CHARACTERS]
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))

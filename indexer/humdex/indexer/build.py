@@ -19,6 +19,7 @@ from humdex.indexer.earlier_index import EarlierIndex
 from humdex.indexer.errors import IndexerError, LargeRemoval
 from humdex.indexer.inspection.description import Description
 from humdex.indexer.ledger import Ledger
+from humdex.indexer.lookup.tables import LookupTables
 from humdex.indexer.removals import large_removal, some_of
 from humdex.indexer.store.catalogue import Catalogue
 from humdex.indexer.store.generation import MANIFEST_NAME, Generation, sole_writer
@@ -105,7 +106,9 @@ def _store_music(
     generation: Generation, update: Update, parameters: CompassParameters, on_progress: OnProgress
 ) -> None:
     melodies, earlier_numbers = update.take_melodies()
-    index.store_songs(generation, Catalogue.of(update.songs), melodies, parameters)
+    lyrics = update.lyrics()
+    index.store_songs(generation, Catalogue.of(update.songs), lyrics, melodies, parameters)
+    LookupTables.of(update.songs, lyrics, update.earlier.lyrics_index()).write(generation)
     # Read-only arrays are the type that the kernels meet when serving, so each kernel is compiled only once.
     for array in (*vars(melodies.notes).values(), melodies.first_note, melodies.song):
         array.flags.writeable = False

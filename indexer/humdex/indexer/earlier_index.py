@@ -10,9 +10,12 @@ import numpy as np
 from humdex.indexer import index
 from humdex.indexer.errors import DamagedIndex
 from humdex.indexer.ledger import FileRecord, Ledger
+from humdex.indexer.lookup.lyrics_index import LyricsIndex
+from humdex.indexer.lookup.tables import LookupTables
 from humdex.indexer.reading import Job
 from humdex.indexer.store.catalogue import Song
 from humdex.indexer.store.generation import MANIFEST_NAME, Generation
+from humdex.indexer.store.texts import Texts
 from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.indexer.windows.soundcompass import CompassParameters
 from humdex.indexer.windows.window_set import EarlierWindows
@@ -33,6 +36,8 @@ class EarlierIndex:
     song_by_key: dict[str, int] = field(default_factory=dict)
     song_by_path: dict[str, int] = field(default_factory=dict)
     melodies: MelodyTable | None = None
+    lyrics: Texts | None = None
+    has_lyrics: bool = False  # if not, they have to be read from the files
 
     @classmethod
     def settings_only(cls, folder: Path) -> "EarlierIndex":
@@ -57,6 +62,7 @@ class EarlierIndex:
         self.ledger = Ledger.from_json(generation.read_json("sources.json.gz"), self.songs, self.encoding)
         self.song_by_key = {key: number for number, key in enumerate(self.ledger.keys)}
         self.song_by_path = {path: number for number, song in enumerate(self.songs) for path in song.paths}
+        self.lyrics, self.has_lyrics = index.stored_lyrics(generation), generation.format_version > 1
         generation.check()
         self.generation = generation
 
@@ -64,7 +70,12 @@ class EarlierIndex:
         """The file's record, if reading it again would give the same."""
         file = self.ledger.files.get(job.source.path)
         now = (job.source.stamp, job.part, job.source.reader.revision, encoding)
-        if not file or not file.digest or (file.stamp, file.part, file.revision, self.encoding) != now:
+        if (
+            not file
+            or not file.digest
+            or not self.has_lyrics
+            or (file.stamp, file.part, file.revision, self.encoding) != now
+        ):
             return None
         return file if all(file.key(song) in self.song_by_key for song in file.songs if song.usable) else None
 
@@ -86,6 +97,10 @@ class EarlierIndex:
         first_note = self.generation.read_array("melodies.first_note.npy")
         return EarlierWindows(windows, first_note, numbers) if windows else None
 
+    def lyrics_index(self) -> LyricsIndex | None:
+        is_current = self.generation and LookupTables.are_current(self.generation)
+        return LyricsIndex.read(self.generation) if self.generation and is_current else None
+
     def holds(
         self, songs: list[Song], ledger: Ledger, skipped: object, parameters: CompassParameters, encoding: str | None
     ) -> bool:
@@ -95,5 +110,6 @@ class EarlierIndex:
             and (songs, ledger, parameters, encoding)
             == (self.songs, self.ledger, self.compass_parameters, self.encoding)
             and all(index.windows_are_current(self.generation, name) for name in WINDOW_BUILDERS)
+            and LookupTables.are_current(self.generation)
             and skipped == self.generation.read_json("skipped.json.gz")
         )

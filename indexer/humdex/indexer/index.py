@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 
+from humdex.indexer.lookup.tables import LookupTables
 from humdex.indexer.store.catalogue import Catalogue
 from humdex.indexer.store.generation import Generation
+from humdex.indexer.store.texts import Texts
 from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.indexer.windows.soundcompass import CompassParameters
 from humdex.indexer.windows.window_set import WindowSet
@@ -23,6 +25,8 @@ class Index:
     melodies: MelodyTable
     windows: Mapping[str, WindowSet]
     compass_parameters: CompassParameters
+    lyrics: Texts  # each song's `packed_lyrics`
+    lookup: LookupTables
 
 
 def current_generation(folder: str | PathLike[str]) -> str:
@@ -33,7 +37,7 @@ def current_generation(folder: str | PathLike[str]) -> str:
 def open_index(folder: str | PathLike[str]) -> Index:
     """Check and load the index in `folder`. Raises `UnusableIndex`.
 
-    Windows that another release cut differently are made again, in memory, from the stored melodies.
+    Windows and lookup tables that another release made differently are made again, in memory.
     """
     return Generation.use_current(Path(folder), _open)
 
@@ -44,11 +48,20 @@ def _open(generation: Generation) -> Index:
         name: stored_windows(generation, name) or builder.build(melodies, parameters, None)
         for name, builder in WINDOW_BUILDERS.items()
     }
-    return Index(generation.name, stored_songs(generation), melodies, windows, parameters)
+    songs, lyrics = stored_songs(generation), stored_lyrics(generation)
+    is_current = LookupTables.are_current(generation)
+    lookup = LookupTables.read(generation) if is_current else LookupTables.of(list(songs), lyrics)
+    return Index(generation.name, songs, melodies, windows, parameters, lyrics, lookup)
 
 
 def stored_songs(generation: Generation) -> Catalogue:
-    return Catalogue(generation.read_array("songs.text.npy"), generation.read_array("songs.starts.npy"))
+    return Catalogue(Texts.read(generation, "songs"))
+
+
+def stored_lyrics(generation: Generation) -> Texts:
+    if generation.format_version == 1:
+        return Texts.of([b""] * generation.facts["songs"])
+    return Texts.read(generation, "lyrics")
 
 
 def stored_melodies(generation: Generation) -> MelodyTable:
@@ -73,9 +86,11 @@ def stored_windows(generation: Generation, name: str) -> WindowSet | None:
     return WindowSet(generation.read_vectors(f"{name}.vectors.faiss"), arrays)
 
 
-def store_songs(generation: Generation, songs: Catalogue, melodies: MelodyTable, parameters: CompassParameters) -> None:
-    generation.write_array("songs.text.npy", songs.text)
-    generation.write_array("songs.starts.npy", songs.starts)
+def store_songs(
+    generation: Generation, songs: Catalogue, lyrics: Texts, melodies: MelodyTable, parameters: CompassParameters
+) -> None:
+    songs.lines.write(generation, "songs")
+    lyrics.write(generation, "lyrics")
     generation.write_array("melodies.first_note.npy", melodies.first_note)
     generation.write_array("melodies.song.npy", melodies.song)
     for column in fields(Melody):

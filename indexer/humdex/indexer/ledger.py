@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from humdex.formats.titles import best_title
 from humdex.indexer.collection.song_list import Listing
-from humdex.indexer.collection.sources import path_bytes
+from humdex.indexer.naming.file_names import bare_name
 from humdex.indexer.store.catalogue import Song
 
 # Stored under "reader", where the first release keeps a digest of its code and reads every file again for any other.
@@ -18,6 +17,7 @@ class SongRecord(NamedTuple):
     title: str
     problem: str
     usable: bool
+    artist: str = ""
 
 
 class FileRecord(NamedTuple):
@@ -65,7 +65,7 @@ class Ledger:
             path: FileRecord(stamp, part, revision, digest, is_whole, tuple(SongRecord(*song) for song in songs))
             for path, (stamp, part, revision, digest, is_whole, songs) in stored["files"].items()
         }
-        listings = {path: Listing(*cells) for path, cells in stored["listings"].items()}
+        listings = {path: Listing.from_json(cells) for path, cells in stored["listings"].items()}
         return cls(files, listings, stored["keys"], stored["folder"])
 
     @classmethod
@@ -76,7 +76,8 @@ class Ledger:
             ledger.files[path] = FileRecord(stamp, part, "", digest, True, (SongRecord("", title, problem, usable),))
         for song in catalogue:
             file = ledger.files[song.path]
-            is_listed_title = song.title != best_title(file.songs[0].title, path_bytes(song.path), encoding)
+            name = song.path.rpartition("/")[2]
+            is_listed_title = song.title not in (file.songs[0].title, name, bare_name(name, encoding))
             listing = Listing(song.title if is_listed_title else "", song.artist, song.link, song.id, file.part)
             if any(listing):
                 ledger.listings[song.path] = listing

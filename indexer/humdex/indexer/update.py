@@ -3,22 +3,26 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from humdex.formats.titles import best_title
-from humdex.indexer.collection.song_list import Listing, read_song_list
-from humdex.indexer.collection.sources import Collection, Skipped, path_bytes
+from humdex.indexer.collection.song_list import Listing, read_song_lists
+from humdex.indexer.collection.sources import Collection, Skipped
 from humdex.indexer.earlier_index import EarlierIndex
 from humdex.indexer.ledger import FileRecord, Ledger, SongRecord, song_path
+from humdex.indexer.naming.names import Name, Stated, names_of
 from humdex.indexer.reading import Job, read_all
-from humdex.indexer.store.catalogue import Song
+from humdex.indexer.store.catalogue import Song, packed_lyrics
+from humdex.indexer.store.texts import Texts
 from humdex.music.arrays import Ints
 from humdex.music.melody import Melody, MelodyTable
 
 # Called with the name of a stage, the steps done and the steps in all.
 OnProgress = Callable[[str, int, int], object]
+
+_NO_ROW = Listing()
 
 
 class _Copy(NamedTuple):
@@ -47,6 +51,7 @@ class Update:
     faults: list[str] = field(default_factory=list)
     files_read: int = 0
     _melodies: dict[str, Sequence[Melody]] = field(default_factory=dict)  # by key, those that the earlier index lacks
+    _lyrics: dict[str, bytes] = field(default_factory=dict)  # by key, those of the files that were read
     _kept: dict[str, int] = field(default_factory=dict)  # by key, the earlier number of each song out of reach
     _out_of_reach: dict[str, Skipped] = field(default_factory=dict)  # for each earlier file, what is in the way
 
@@ -59,9 +64,9 @@ class Update:
             obstacle = next((obstacles[place] for place in _places_of(path) if place in obstacles), None)
             if obstacle and file.usable and path not in present:
                 self._out_of_reach[path] = obstacle
-        if collection.song_list:
+        if collection.song_lists:
             paths = present | self._out_of_reach.keys()
-            self.ledger.listings, self.warnings = read_song_list(collection.song_list, paths, self.encoding)
+            self.ledger.listings, self.warnings = read_song_lists(collection.song_lists, paths, self.encoding)
         self._read(collection, on_progress)
         self._keep_what_is_out_of_reach()
         self._list_songs()
@@ -82,6 +87,15 @@ class Update:
         self._melodies, earlier.melodies = {}, None
         return table, numbers
 
+    def lyrics(self) -> Texts:
+        stored, numbers = self.earlier.lyrics, self._kept | self.earlier.song_by_key
+        return Texts.of(
+            [
+                stored[numbers[key]] if stored and key not in self._lyrics else self._lyrics.get(key, b"")
+                for key in self.ledger.keys
+            ]
+        )
+
     def _read(self, collection: Collection, on_progress: OnProgress) -> None:
         jobs = []
         for source in collection.sources:
@@ -91,7 +105,7 @@ class Update:
             else:
                 jobs.append(job)
         for contents, (source, part) in zip(read_all(jobs, self.encoding), jobs, strict=True):
-            songs = tuple(SongRecord(s.label, s.title, s.problem, bool(s.melodies)) for s in contents.songs)
+            songs = tuple(SongRecord(s.label, s.title, s.problem, bool(s.melodies), s.artist) for s in contents.songs)
             file = FileRecord(source.stamp, part, source.reader.revision, contents.digest, contents.is_whole, songs)
             before = self.earlier.ledger.files.get(source.path)
             if contents.fault:
@@ -103,6 +117,7 @@ class Update:
             elif songs:
                 self.ledger.files[source.path] = file
                 for song, found in zip(songs, contents.songs, strict=True):
+                    self._lyrics[file.key(song)] = packed_lyrics(found.lyrics)
                     if not self.earlier.has_song(file.key(song), found.melodies):
                         self._melodies[file.key(song)] = found.melodies
             self.files_read += 1
@@ -144,19 +159,20 @@ class Update:
                 else:
                     self.skipped.append(Skipped(copy.path, song.problem))
         groups = [group for copies in identical.values() for group in _split_by_row(copies)]
-        for first, *others in sorted(groups, key=lambda group: group[0].path):
-            listed = next((copy for copy in (first, *others) if copy.row), first)
-            row = listed.row or Listing()
-            title = row.title or _default_title(first.file_path, listed.song, self.encoding)
-            self.songs.append(Song(first.path, title, row.artist, row.link, row.id, tuple(c.path for c in others)))
+        groups.sort(key=lambda group: group[0].path)
+        stated = [Stated(c.file_path, c.song.label, c.song.title, c.song.artist) for group in groups for c in group]
+        names = iter(names_of(stated, self.encoding))
+        for group in groups:
+            listed = next((copy for copy in group if copy.row), group[0])
+            self.songs.append(_song_of(group, list(islice(names, len(group))), listed.row or _NO_ROW))
             self.ledger.keys.append(listed.key)
         known = {*self.ledger.files, *(path for path, _, _ in self.ledger.songs())}
         self.warnings += [f'songs.csv: "{path}" matches no song.' for path in self.ledger.listings if path not in known]
 
 
 def _split_by_row(copies: list[_Copy]) -> Iterable[list[_Copy]]:
-    """Copies with no row go with the first that has one."""
-    first_row = next((copy.row for copy in copies if copy.row), None)
+    """Copies with no row go with the first that has one, unless its columns would let them through a filter."""
+    first_row = next((copy.row for copy in copies if copy.row and not copy.row.columns), None)
     groups: dict[Listing | None, list[_Copy]] = {}
     for copy in copies:
         groups.setdefault(copy.row or first_row, []).append(copy)
@@ -176,14 +192,15 @@ def _is_spoilt(before: FileRecord, now: FileRecord) -> bool:
 
 
 def _row_of(listings: dict[str, Listing], file_path: str, song: SongRecord) -> Listing | None:
-    """The row of a file of several songs gives each its artist and link, unless the song has a row of its own."""
+    """The row of a file of several songs gives each its artist, link and columns, where its own row does not."""
     row = listings.get(song_path(file_path, song))
-    if row is None and file_path in listings:
-        row = listings[file_path]._replace(title="", id="")
+    if song.label and file_path in listings:
+        row = (row or _NO_ROW).over(listings[file_path]._replace(title="", id=""))
     return row if row and any(row) else None
 
 
-def _default_title(file_path: str, song: SongRecord, encoding: str | None) -> str:
-    if song.label:  # the file's name is that of the whole book
-        return song.title or f"{best_title('', path_bytes(file_path), encoding)} {song.label}"
-    return best_title(song.title, path_bytes(file_path), encoding)
+def _song_of(copies: list[_Copy], names: list[Name], row: Listing) -> Song:
+    path, *other_paths = (copy.path for copy in copies)
+    own, *others = ([row.title or name.title, row.artist or name.artist] for name in names)
+    other_names = {other: name for other, name in zip(other_paths, others, strict=True) if name != own}
+    return Song(path, own[0], own[1], row.link, row.id, tuple(other_paths), dict(row.columns), other_names)

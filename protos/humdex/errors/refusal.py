@@ -36,6 +36,7 @@ class Reason(Enum):
     BAD_TEMPO = auto()
     TEMPO_REQUIRED = auto()
     UNKNOWN_METHOD = auto()
+    UNKNOWN_COLUMN = auto()
     BAD_FIELD = auto()
     SONG_NOT_FOUND = auto()
     BAD_TOKEN = auto()

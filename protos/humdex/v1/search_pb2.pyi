@@ -9,7 +9,8 @@ Metadata: a server that has a token wants "authorization: Bearer TOKEN". "x-requ
 
 Errors carry a google.rpc.ErrorInfo with the domain "humdex", a message fit to show, and one of these reasons:
   INVALID_ARGUMENT    ask the user again: NO_PITCH_HEARD, TOO_SHORT, TOO_LONG, TOO_LARGE, UNDECODABLE, BAD_NOTES
-  INVALID_ARGUMENT    mend the call: NO_QUERY, NOT_FINITE, BAD_TEMPO, TEMPO_REQUIRED, UNKNOWN_METHOD, BAD_FIELD
+  INVALID_ARGUMENT    mend the call: NO_QUERY, NOT_FINITE, BAD_TEMPO, TEMPO_REQUIRED, UNKNOWN_METHOD,
+                      UNKNOWN_COLUMN, BAD_FIELD
   UNAUTHENTICATED     BAD_TOKEN
   NOT_FOUND           SONG_NOT_FOUND
   DEADLINE_EXCEEDED   IDLE: the caller stopped sending or reading
@@ -104,9 +105,13 @@ class SearchRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     FIRST_BEAT_SECONDS_FIELD_NUMBER: _builtins.int
+    ONE_PER_TUNE_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    FOLDERS_FIELD_NUMBER: _builtins.int
     audio_file: _builtins.bytes
     """The bytes of a wav, flac, mp3, ogg, opus, m4a or webm file, at any rate, depth or channel count.
-    A MIDI file is recognised here too, so a caller need not know what a file is.
+    MIDI, ABC and MusicXML (.musicxml, .mxl, .xml) are recognised here too,
+    so a caller need not know what a file is.
     """
     midi_file: _builtins.bytes
     """The bytes of a MIDI file, whose melody is the query."""
@@ -122,6 +127,8 @@ class SearchRequest(_message.Message):
     """"align" (the default, when empty), "soundcompass", "edit-distance" or "ngram"."""
     first_beat_seconds: _builtins.float
     """When a metronome beat fell, in seconds from the start of the clip. Used with `tempo_bpm`."""
+    one_per_tune: _builtins.bool
+    """Folds the versions of one tune into one match, which lists the rest in `versions`. `limit` then counts tunes."""
     @_builtins.property
     def pcm(self) -> Global___Pcm:
         """Audio with no container."""
@@ -133,6 +140,16 @@ class SearchRequest(_message.Message):
     @_builtins.property
     def notes(self) -> Global___NoteList:
         """A list of notes."""
+
+    @_builtins.property
+    def where(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Conditions such as "language=en", on the further columns of songs.csv, "artist" or "id". A song must have, for each
+        column that is named, exactly one of the values given for it. A column that no song has is UNKNOWN_COLUMN.
+        """
+
+    @_builtins.property
+    def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Keeps the songs that lie in any of these folders or archives, at any depth, such as "folk/irish"."""
 
     def __init__(
         self,
@@ -147,10 +164,13 @@ class SearchRequest(_message.Message):
         limit: _builtins.int = ...,
         method: _builtins.str = ...,
         first_beat_seconds: _builtins.float | None = ...,
+        one_per_tune: _builtins.bool = ...,
+        where: _abc.Iterable[_builtins.str] | None = ...,
+        folders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds", "_tempo_bpm", b"_tempo_bpm", "audio_file", b"audio_file", "first_beat_seconds", b"first_beat_seconds", "midi_file", b"midi_file", "notes", b"notes", "notes_text", b"notes_text", "pcm", b"pcm", "pitch", b"pitch", "query", b"query", "tempo_bpm", b"tempo_bpm"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds", "_tempo_bpm", b"_tempo_bpm", "audio_file", b"audio_file", "first_beat_seconds", b"first_beat_seconds", "limit", b"limit", "method", b"method", "midi_file", b"midi_file", "notes", b"notes", "notes_text", b"notes_text", "pcm", b"pcm", "pitch", b"pitch", "query", b"query", "tempo_bpm", b"tempo_bpm"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds", "_tempo_bpm", b"_tempo_bpm", "audio_file", b"audio_file", "first_beat_seconds", b"first_beat_seconds", "folders", b"folders", "limit", b"limit", "method", b"method", "midi_file", b"midi_file", "notes", b"notes", "notes_text", b"notes_text", "one_per_tune", b"one_per_tune", "pcm", b"pcm", "pitch", b"pitch", "query", b"query", "tempo_bpm", b"tempo_bpm", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__first_beat_seconds: _TypeAlias = _typing.Literal["first_beat_seconds"]  # noqa: Y015
     _WhichOneofArgType__first_beat_seconds: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds"]  # noqa: Y015
@@ -313,12 +333,34 @@ class Song(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ColumnsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PATH_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     ARTIST_FIELD_NUMBER: _builtins.int
     LINK_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
     OTHER_PATHS_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    LYRICS_LINE_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """The file, relative to the indexed folder and with "/" between names. It identifies the song."""
     title: _builtins.str
@@ -329,9 +371,15 @@ class Song(_message.Message):
     """A web address for the song, if the collection gives one."""
     id: _builtins.str
     """The collection's own identifier for the song, if it gives one."""
+    lyrics_line: _builtins.str
+    """In ListSongs, the line that matched, if the song was found by its lyrics. " / " stands for a line break."""
     @_builtins.property
     def other_paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Other files with exactly the same bytes."""
+
+    @_builtins.property
+    def columns(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The further columns of its row in songs.csv, by their names in lower case. Empty cells are left out."""
 
     def __init__(
         self,
@@ -342,10 +390,12 @@ class Song(_message.Message):
         link: _builtins.str = ...,
         id: _builtins.str = ...,
         other_paths: _abc.Iterable[_builtins.str] | None = ...,
+        columns: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        lyrics_line: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["artist", b"artist", "id", b"id", "link", b"link", "other_paths", b"other_paths", "path", b"path", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["artist", b"artist", "columns", b"columns", "id", b"id", "link", b"link", "lyrics_line", b"lyrics_line", "other_paths", b"other_paths", "path", b"path", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -398,6 +448,7 @@ class Match(_message.Message):
     MELODY_FIELD_NUMBER: _builtins.int
     ALIGNMENT_FIELD_NUMBER: _builtins.int
     DISTANCE_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
     confidence: _builtins.float
     """The probability that this song holds the tune. Several songs can hold one tune, or none, so these need not sum to 1."""
     confidence_words: _builtins.str
@@ -424,6 +475,10 @@ class Match(_message.Message):
     def alignment(self) -> Global___Alignment:
         """How the query lines up with the passage."""
 
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
+        """With `one_per_tune`, the other versions of this tune that the search found, best first."""
+
     def __init__(
         self,
         *,
@@ -438,10 +493,11 @@ class Match(_message.Message):
         melody: _builtins.int = ...,
         alignment: Global___Alignment | None = ...,
         distance: _builtins.float = ...,
+        versions: _abc.Iterable[Global___Match] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "song", b"song"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "confidence", b"confidence", "confidence_words", b"confidence_words", "distance", b"distance", "end_seconds", b"end_seconds", "key_shift_semitones", b"key_shift_semitones", "melody", b"melody", "song", b"song", "start_seconds", b"start_seconds", "tempo_bpm", b"tempo_bpm", "tempo_ratio", b"tempo_ratio"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alignment", b"alignment", "confidence", b"confidence", "confidence_words", b"confidence_words", "distance", b"distance", "end_seconds", b"end_seconds", "key_shift_semitones", b"key_shift_semitones", "melody", b"melody", "song", b"song", "start_seconds", b"start_seconds", "tempo_bpm", b"tempo_bpm", "tempo_ratio", b"tempo_ratio", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -540,6 +596,9 @@ class StreamConfig(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     FIRST_BEAT_SECONDS_FIELD_NUMBER: _builtins.int
+    ONE_PER_TUNE_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    FOLDERS_FIELD_NUMBER: _builtins.int
     tempo_bpm: _builtins.float
     """The metronome's tempo."""
     limit: _builtins.int
@@ -548,9 +607,19 @@ class StreamConfig(_message.Message):
     """The search method."""
     first_beat_seconds: _builtins.float
     """When a metronome beat fell, in seconds from the first sample."""
+    one_per_tune: _builtins.bool
+    """Whether versions of one tune are folded."""
     @_builtins.property
     def format(self) -> Global___PcmFormat:
         """The layout of the audio that follows."""
+
+    @_builtins.property
+    def where(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Conditions on the songs' columns."""
+
+    @_builtins.property
+    def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The folders to search."""
 
     def __init__(
         self,
@@ -560,10 +629,13 @@ class StreamConfig(_message.Message):
         limit: _builtins.int = ...,
         method: _builtins.str = ...,
         first_beat_seconds: _builtins.float | None = ...,
+        one_per_tune: _builtins.bool = ...,
+        where: _abc.Iterable[_builtins.str] | None = ...,
+        folders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds", "_tempo_bpm", b"_tempo_bpm", "first_beat_seconds", b"first_beat_seconds", "format", b"format", "tempo_bpm", b"tempo_bpm"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds", "_tempo_bpm", b"_tempo_bpm", "first_beat_seconds", b"first_beat_seconds", "format", b"format", "limit", b"limit", "method", b"method", "tempo_bpm", b"tempo_bpm"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds", "_tempo_bpm", b"_tempo_bpm", "first_beat_seconds", b"first_beat_seconds", "folders", b"folders", "format", b"format", "limit", b"limit", "method", b"method", "one_per_tune", b"one_per_tune", "tempo_bpm", b"tempo_bpm", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__first_beat_seconds: _TypeAlias = _typing.Literal["first_beat_seconds"]  # noqa: Y015
     _WhichOneofArgType__first_beat_seconds: _TypeAlias = _typing.Literal["_first_beat_seconds", b"_first_beat_seconds"]  # noqa: Y015
@@ -721,22 +793,36 @@ class ListSongsRequest(_message.Message):
     FILTER_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    FOLDERS_FIELD_NUMBER: _builtins.int
     filter: _builtins.str
-    """Keeps the songs whose title, artist or path holds each of these words, whatever the letter case or accents."""
+    """Keeps the songs whose title, artist or path holds each of these words, or whose lyrics do, whatever the letter case,
+    accents or punctuation. They come best first. With no filter, the songs are in order of title.
+    """
     limit: _builtins.int
     """The most songs to return, up to 1,000. 0 means 50."""
     offset: _builtins.int
     """How many songs to pass over first."""
+    @_builtins.property
+    def where(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Conditions on the songs' columns, as in SearchRequest."""
+
+    @_builtins.property
+    def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The folders to list, as in SearchRequest."""
+
     def __init__(
         self,
         *,
         filter: _builtins.str = ...,
         limit: _builtins.int = ...,
         offset: _builtins.int = ...,
+        where: _abc.Iterable[_builtins.str] | None = ...,
+        folders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "limit", b"limit", "offset", b"offset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "folders", b"folders", "limit", b"limit", "offset", b"offset", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -796,6 +882,8 @@ class GetInfoResponse(_message.Message):
     SONGS_FIELD_NUMBER: _builtins.int
     INDEX_GENERATION_FIELD_NUMBER: _builtins.int
     METHODS_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    FOLDERS_FIELD_NUMBER: _builtins.int
     songs: _builtins.int
     """The number of songs."""
     index_generation: _builtins.str
@@ -804,17 +892,55 @@ class GetInfoResponse(_message.Message):
     def methods(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names that `method` accepts, the default first."""
 
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Column]:
+        """The further columns of songs.csv."""
+
+    @_builtins.property
+    def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The folders at the top of the collection, unless there are more than 100."""
+
     def __init__(
         self,
         *,
         songs: _builtins.int = ...,
         index_generation: _builtins.str = ...,
         methods: _abc.Iterable[_builtins.str] | None = ...,
+        columns: _abc.Iterable[Global___Column] | None = ...,
+        folders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["index_generation", b"index_generation", "methods", b"methods", "songs", b"songs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "folders", b"folders", "index_generation", b"index_generation", "methods", b"methods", "songs", b"songs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetInfoResponse: _TypeAlias = GetInfoResponse  # noqa: Y015
+
+@_typing.final
+class Column(_message.Message):
+    """A further column of songs.csv."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name, in lower case."""
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The values that it has, unless there are more than 100."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        values: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Column: _TypeAlias = Column  # noqa: Y015

@@ -90,7 +90,7 @@ class SearchServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListSongs(self, request, context):
-        """Lists the collection, ordered by title.
+        """Lists the collection by title, or finds songs by their words.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -9,7 +9,8 @@ Metadata: a server that has a token wants "authorization: Bearer TOKEN". "x-requ
 
 Errors carry a google.rpc.ErrorInfo with the domain "humdex", a message fit to show, and one of these reasons:
   INVALID_ARGUMENT    ask the user again: NO_PITCH_HEARD, TOO_SHORT, TOO_LONG, TOO_LARGE, UNDECODABLE, BAD_NOTES
-  INVALID_ARGUMENT    mend the call: NO_QUERY, NOT_FINITE, BAD_TEMPO, TEMPO_REQUIRED, UNKNOWN_METHOD, BAD_FIELD
+  INVALID_ARGUMENT    mend the call: NO_QUERY, NOT_FINITE, BAD_TEMPO, TEMPO_REQUIRED, UNKNOWN_METHOD,
+                      UNKNOWN_COLUMN, BAD_FIELD
   UNAUTHENTICATED     BAD_TOKEN
   NOT_FOUND           SONG_NOT_FOUND
   DEADLINE_EXCEEDED   IDLE: the caller stopped sending or reading
@@ -60,7 +61,7 @@ class SearchServiceStub:
     GetMelody: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetMelodyRequest, _search_pb2.GetMelodyResponse]
     """Gives the notes of a song, so that a client can play or draw what matched."""
     ListSongs: _grpc.UnaryUnaryMultiCallable[_search_pb2.ListSongsRequest, _search_pb2.ListSongsResponse]
-    """Lists the collection, ordered by title."""
+    """Lists the collection by title, or finds songs by their words."""
     GetInfo: _grpc.UnaryUnaryMultiCallable[_search_pb2.GetInfoRequest, _search_pb2.GetInfoResponse]
     """Describes the index that is being served."""
 
@@ -79,7 +80,7 @@ class SearchServiceAsyncStub(SearchServiceStub):
     GetMelody: _aio.UnaryUnaryMultiCallable[_search_pb2.GetMelodyRequest, _search_pb2.GetMelodyResponse]  # type: ignore[assignment]
     """Gives the notes of a song, so that a client can play or draw what matched."""
     ListSongs: _aio.UnaryUnaryMultiCallable[_search_pb2.ListSongsRequest, _search_pb2.ListSongsResponse]  # type: ignore[assignment]
-    """Lists the collection, ordered by title."""
+    """Lists the collection by title, or finds songs by their words."""
     GetInfo: _aio.UnaryUnaryMultiCallable[_search_pb2.GetInfoRequest, _search_pb2.GetInfoResponse]  # type: ignore[assignment]
     """Describes the index that is being served."""
 
@@ -119,7 +120,7 @@ class SearchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _search_pb2.ListSongsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_search_pb2.ListSongsResponse, _abc.Awaitable[_search_pb2.ListSongsResponse]]:
-        """Lists the collection, ordered by title."""
+        """Lists the collection by title, or finds songs by their words."""
 
     @_abc_1.abstractmethod
     def GetInfo(

@@ -1,7 +1,7 @@
 """The engine's results, to the API's messages."""
 
 from humdex.indexer.store.catalogue import Song
-from humdex.search.results import Ranking
+from humdex.search.results import Match, Ranking
 from humdex.search.wording import confidence_words
 from humdex.v1 import search_pb2 as pb
 
@@ -9,16 +9,7 @@ from humdex.v1 import search_pb2 as pb
 def search_response(ranking: Ranking, index_generation: str) -> pb.SearchResponse:
     response = pb.SearchResponse(index_generation=index_generation, method=ranking.method, advice=ranking.advice)
     for match in ranking.matches:
-        hit, message = match.hit, response.matches.add()
-        write_song(match.song, message.song)
-        song_seconds = hit.song_seconds.tolist()
-        message.alignment.query_seconds.extend(hit.query_seconds.tolist())
-        message.alignment.song_seconds.extend(song_seconds)
-        message.start_seconds, message.end_seconds = max(0, song_seconds[0]), song_seconds[-1]
-        message.confidence, message.confidence_words = hit.confidence, confidence_words(hit.confidence)
-        message.distance, message.key_shift_semitones = hit.distance, hit.key_shift_semitones
-        message.melody = match.melody_of_song
-        message.tempo_ratio, message.tempo_bpm = match.tempo_ratio, match.tempo_bpm
+        _write_match(match, response.matches.add())
     if ranking.heard is not None:
         response.heard.semitones.extend(ranking.heard.semitones.tolist())
         response.heard.frames_per_second = ranking.heard.frames_per_second
@@ -27,8 +18,24 @@ def search_response(ranking: Ranking, index_generation: str) -> pb.SearchRespons
     return response
 
 
+def _write_match(match: Match, message: pb.Match) -> None:
+    hit, song_seconds = match.hit, match.hit.song_seconds.tolist()
+    write_song(match.song, message.song)
+    message.alignment.query_seconds.extend(hit.query_seconds.tolist())
+    message.alignment.song_seconds.extend(song_seconds)
+    message.start_seconds, message.end_seconds = max(0, song_seconds[0]), song_seconds[-1]
+    message.confidence, message.confidence_words = hit.confidence, confidence_words(hit.confidence)
+    message.distance, message.key_shift_semitones = hit.distance, hit.key_shift_semitones
+    message.melody = match.melody_of_song
+    message.tempo_ratio, message.tempo_bpm = match.tempo_ratio, match.tempo_bpm
+    for version in match.versions:
+        _write_match(version, message.versions.add())
+
+
 def write_song(song: Song, message: pb.Song) -> None:
     """In place, because protobuf would copy a message that was made apart."""
     message.path, message.title = song.path, song.title
     message.artist, message.link, message.id = song.artist, song.link, song.id
     message.other_paths.extend(song.other_paths)
+    if song.columns:
+        message.columns.update(song.columns)

@@ -20,11 +20,16 @@ class Searcher:
     def warm_up(self) -> None:
         self.engine.warm_up()
 
+    def engine_for(self, request: pb.SearchRequest | pb.StreamConfig) -> Engine:
+        selection = self.engine.selector.select(request.where, request.folders)
+        return self.engine.narrowed(selection, one_per_tune=request.one_per_tune)
+
     def search(self, request: pb.SearchRequest, checkpoint: Checkpoint = carry_on) -> pb.SearchResponse:
-        method, limit = self.engine.method_and_limit(request.method, request.limit)  # before any audio is decoded
+        engine = self.engine_for(request)  # these are checked before any audio is decoded
+        method, limit = engine.method_and_limit(request.method, request.limit)
         query = query_of(request, self.engine.limits, checkpoint)
         checkpoint()
-        return search_response(self.engine.rank(query, method, limit), self.index.generation)
+        return search_response(engine.rank(query, method, limit), self.index.generation)
 
     def get_melody(self, request: pb.GetMelodyRequest) -> pb.GetMelodyResponse:
         song, melody = self.engine.catalogue.melody(request.path, request.melody)
@@ -37,13 +42,18 @@ class Searcher:
         return response
 
     def list_songs(self, request: pb.ListSongsRequest) -> pb.ListSongsResponse:
-        songs, total = self.engine.catalogue.page(request.filter, request.limit, request.offset)
+        selection = self.engine.selector.select(request.where, request.folders)
+        songs, total = self.engine.catalogue.page(request.filter, request.limit, request.offset, selection)
         response = pb.ListSongsResponse(total=total)
-        for song in songs:
-            write_song(song, response.songs.add())
+        for song, lyrics_line in songs:
+            write_song(song, response.songs.add(lyrics_line=lyrics_line))
         return response
 
     def get_info(self, request: pb.GetInfoRequest) -> pb.GetInfoResponse:
         return pb.GetInfoResponse(
-            songs=len(self.index.songs), index_generation=self.index.generation, methods=list(self.methods)
+            songs=len(self.index.songs),
+            index_generation=self.index.generation,
+            methods=list(self.methods),
+            columns=[pb.Column(name=name, values=values) for name, values in self.index.lookup.columns.items()],
+            folders=self.index.lookup.folders,
         )

@@ -17,7 +17,7 @@ class StreamSession:
     """Gives one response for each piece of audio, and raises Refusal. One thread at a time may call it."""
 
     def __init__(self, searcher: Searcher, config: pb.StreamConfig) -> None:
-        engine, self._generation = searcher.engine, searcher.index.generation
+        engine, self._generation = searcher.engine_for(config), searcher.index.generation
         metronome = metronome_of(config, engine.limits)
         self._search = LiveSearch(engine, layout_of(config.format), config.method, config.limit, *metronome)
 

@@ -1,5 +1,6 @@
 """Ranks the songs of one generation of an index, by any of the methods."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,10 +23,14 @@ from humdex.search.limits import QueryLimits
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
 from humdex.search.query import Query
 from humdex.search.results import Ranking, TypedText
+from humdex.search.selection import EVERY_SONG, Selection, Selector
 from humdex.search.typed.search import TypedSearch
+from humdex.search.versions import fold_versions
 from humdex.search.wording import advice, fit_words, reading_words, typing_advice
 
 _DEFAULT_MATCHES = 10
+# To fill a list of tunes, a method is asked for more songs than that, and for more again while versions crowd it.
+_SONGS_FOR_A_TUNE, _GROWTH, _MOST_SONGS = 3, 3, 1000
 
 
 class Engine:
@@ -36,6 +41,14 @@ class Engine:
         self.methods = methods_for(index)
         self.typed_search = TypedSearch(index.melodies)
         self.catalogue = Catalogue(index, limits)
+        self.selector = Selector(index.lookup)
+        self._melodies, self._selection, self._one_per_tune = index.melodies, EVERY_SONG, False
+
+    def narrowed(self, selection: Selection, *, one_per_tune: bool) -> "Engine":
+        """A view of this engine, which ranks only those songs and may fold their versions. It costs nothing to make."""
+        view = copy.copy(self)
+        view._selection, view._one_per_tune = selection, one_per_tune
+        return view
 
     def method_and_limit(self, method: str, limit: int) -> tuple[str, int]:
         """Both checked, with the defaults in place of "" and 0."""
@@ -47,6 +60,19 @@ class Engine:
     def rank(self, query: Query, method: str = "", limit: int = 0, allowed: Bools | None = None) -> Ranking:
         """`allowed` has a value for each song, and only those that are true are ranked."""
         method, limit = self.method_and_limit(method, limit)
+        if (selected := self._selection.allowed) is not None:
+            allowed = selected if allowed is None else allowed & selected
+        if not self._one_per_tune:
+            return self._rank_songs(query, method, limit, allowed)
+        songs = _SONGS_FOR_A_TUNE * limit
+        while True:
+            ranking = self._rank_songs(query, method, songs, allowed)
+            tunes = fold_versions(ranking.matches, self._melodies)
+            if len(tunes) >= limit or len(ranking.matches) < songs or songs == _MOST_SONGS:
+                return ranking._replace(matches=tunes[:limit])
+            songs = min(_GROWTH * songs, _MOST_SONGS)
+
+    def _rank_songs(self, query: Query, method: str, limit: int, allowed: Bools | None) -> Ranking:
         if query.typed:
             if method == METHOD_NAMES[0]:
                 return self._rank_typed(query, limit, allowed)
@@ -57,7 +83,7 @@ class Engine:
             hits = self.methods[method].rank(query, limit, allowed)
         return Ranking(
             method,
-            [self.catalogue.match_of(hit) for hit in hits],
+            [self.catalogue.match_of(hit, self._selection) for hit in hits],
             advice(query, max((hit.confidence for hit in hits), default=0.0)),
             heard=query.track if query.samples is not None or query.notes is not None else None,
             typed=TypedText(reading_words(query.typed[0])) if query.typed else None,
@@ -69,7 +95,7 @@ class Engine:
         remedy = typing_advice(fit, hits[0].confidence if hits else 0.0)
         return Ranking(
             METHOD_NAMES[0],
-            [self.catalogue.match_of(hit) for hit in hits],
+            [self.catalogue.match_of(hit, self._selection) for hit in hits],
             remedy,
             heard=None if query.notes is None else PitchTrack.of_melody(fit.reading.played(tempo_bpm)),
             typed=TypedText(reading_words(fit.reading, query.typed), fit_words(fit, remedy), fit.exact_songs),

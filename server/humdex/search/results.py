@@ -18,6 +18,11 @@ class Match(NamedTuple):
     versions: tuple["Match", ...] = ()  # other songs of the same tune, if they were folded into this one
 
 
+class Listed(NamedTuple):
+    song: Song
+    lyrics_line: str  # the one that matched, if the song was found by its lyrics
+
+
 class TypedText(NamedTuple):
     """What was made of typed text."""
 

@@ -3,18 +3,15 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from humdex.music.typed_notes.spelling import LETTERS, ORDER_OF_SHARPS, key_signature
+from humdex.music.typed_notes.spelling import ABC_ACCIDENTALS, ABC_MODE, LETTERS, abc_key_signature
 
-_MODE_FIFTHS = {"lyd": 1, "maj": 0, "ion": 0, "mix": -1, "dor": -2, "min": -3, "aeo": -3, "phr": -4, "loc": -5}
-_KEY = re.compile(rf"([A-G]|[a-g](?![a-z]{{4}}|ass|xp))([#b♯♭]?)\s*(?i:({'|'.join(_MODE_FIFTHS)})|(m)(?![a-z]))?")
+_KEY = re.compile(rf"([A-G]|[a-g](?![a-z]{{4}}|ass|xp))([#b♯♭]?)\s*({ABC_MODE})?")
 _KEY_ACCIDENTAL = re.compile(r"(\^\^?|__?|=)([A-Ga-g])")
 _PROPERTY = re.compile(r'\b([a-z]{1,12})=("[^"]*"|\S*)')
 _CLEF = re.compile(r"\b(treble|alto|tenor|bass|baritone|perc)\d?([+-]8)?")
 _FRACTION = re.compile(r"(\d{1,4}) ?/ ?([1-9]\d{0,3})")
 _LEAST_UNITS_A_MINUTE = 200  # a bare tempo counts unit notes by the standard, but a lower one is meant as beats
 _MOST_SECTIONS = 256
-
-ACCIDENTAL_SEMITONES = {"^": 1, "^^": 2, "_": -1, "__": -2, "=": 0}
 
 
 @dataclass
@@ -50,15 +47,8 @@ class Settings:
         elif value.lower().startswith("none") or "exp" in value:
             self.key = {}
         elif key := _KEY.match(value):
-            tonic, accidental, mode, minor = key.groups()
-            fifths = (
-                ORDER_OF_SHARPS.index(tonic.upper()) - 1 + _MODE_FIFTHS["min" if minor else (mode or "maj").lower()]
-            )
-            fifths += 7 * (accidental in ("#", "♯")) - 7 * (accidental in ("b", "♭"))
-            self.key = dict(zip(LETTERS, key_signature(fifths), strict=True))
-        self.key = self.key | {
-            letter.upper(): ACCIDENTAL_SEMITONES[sign] for sign, letter in _KEY_ACCIDENTAL.findall(value)
-        }
+            self.key = dict(zip(LETTERS, abc_key_signature(*key.groups()), strict=True))
+        self.key = self.key | {letter.upper(): ABC_ACCIDENTALS[sign] for sign, letter in _KEY_ACCIDENTAL.findall(value)}
 
     def set_properties(self, value: str) -> None:
         """Those of a `K:` or `V:` field."""

@@ -3,10 +3,11 @@
 import re
 from functools import lru_cache
 
-from humdex.formats.abc.fields import ACCIDENTAL_SEMITONES, Settings
+from humdex.formats.abc.fields import Settings
 from humdex.formats.lyrics import verse_of
 from humdex.formats.notation.score import STEP_SEMITONES, Measure, Note, Voice
 from humdex.formats.notation.signs import CODA, SEGNO
+from humdex.music.typed_notes.spelling import ABC_ACCIDENTALS
 
 _MIDDLE_C = 60
 _TUPLET_TIME = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}  # (3 is three notes in the time of two; the rest go by the meter
@@ -140,8 +141,8 @@ class VoiceWriter:
         reach = step if settings.accidentals_reach == "pitch" else f"{step}{octave}"
         if accidental:
             # What is not in the table is a microtone, such as ^/ or _3/2.
-            sign = ACCIDENTAL_SEMITONES[accidental[0]]
-            alteration: float = ACCIDENTAL_SEMITONES.get(accidental) or sign * length_of(accidental[1:])
+            sign = ABC_ACCIDENTALS[accidental[0]]
+            alteration: float = ABC_ACCIDENTALS.get(accidental) or sign * length_of(accidental[1:])
             if settings.accidentals_reach != "not":
                 self._accidentals[reach] = alteration
         else:

@@ -7,21 +7,28 @@ from humdex.formats.credits import person_in
 from humdex.formats.lyrics import MAX_LYRICS_CHARACTERS, UNSPACED, is_chords, readable_lines
 from humdex.formats.midi.file import LYRIC, TEXT, MidiFile
 from humdex.formats.text_encoding import encoding_of
-from humdex.formats.titles import decoded_in, karaoke_header
+from humdex.formats.titles import decoded_in, karaoke_header, says_something
 
 _FEWEST_SYLLABLES = 4
+_SHORT_NAME = 5  # characters; "U2" and "TLC" are names, though they are not words
 _LINE_MARKS = (b"/", b"\\")
 _LEAST_SPACED_SHARE = 0.1  # of the events; with fewer, the file leaves out the spaces between its words
 _BETWEEN_EVENTS = "\x1f"  # a byte that is no part of a character in any encoding that MIDI files use
 _LINE_BREAK = re.compile(r"[\r\n/\\]|(?<![^\x1f])<")
 _MARKUP = re.compile(r"\{[@#][^{}]*\}?|\[[^\[\]]*\]|(?<![^\x1f])%[^\x1f]*|[_^>]")  # tags, chords, ruby and holds
 _HYPHEN = re.compile(r"(?<=\w)- ?\x1f+|\x1f-(?=\w)")
+_NOT_AN_ARTIST = re.compile(r"^(?:kar|album|from)\b|^:|\b(?:seq|prod|karaok\w+)\b|[@®]", re.IGNORECASE)
 _WORD_END = re.compile(f"(?<![{UNSPACED}])\x1f")
 
 
 def karaoke_artist(midi: MidiFile, encoding: str | None) -> str:
-    """The second @T line of a karaoke file names the artist."""
-    return next((person_in(decoded_in(midi, raw, encoding)) for raw in karaoke_header(midi)[1:2]), "")
+    """The second @T line of a karaoke file names the artist, unless it holds a chord, a syllable or a signature."""
+    name = next((person_in(decoded_in(midi, raw, encoding)) for raw in karaoke_header(midi)[1:2]), "")
+    is_syllable = name.islower() and " " not in name
+    is_a_name = says_something(name) or (name.isalnum() and len(name) < _SHORT_NAME and not is_chords(name))
+    if is_syllable or not is_a_name or _NOT_AN_ARTIST.search(name):
+        return ""
+    return name if "(" in name else name.removesuffix(")")
 
 
 def lyrics_of(midi: MidiFile, encoding: str | None) -> tuple[str, ...]:

@@ -44,5 +44,5 @@ MIDI = Reader(
     max_file_bytes=MAX_FILE_BYTES,
     typical_cpu_seconds=0.002,
     process_memory_bytes=500 << 20,  # measured with 500,000 notes and as many lyrics
-    revision="82d559cb9d9fcb7e",
+    revision="766ab590ed216d67",
 )

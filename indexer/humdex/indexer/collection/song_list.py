@@ -1,13 +1,15 @@
-"""A collection's songs.csv: the user's own id, title, artist, link and melody part for each file."""
+"""A collection's songs.csv files: the user's own id, title, artist, link, melody part and further columns."""
 
 import unicodedata
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from humdex.formats.text_encoding import decode_text
 from humdex.indexer.collection.sources import path_bytes
 from humdex.indexer.collection.table_file import read_table
+from humdex.indexer.errors import IndexerError
 
 _ALIASES = {
     "file": "path",
@@ -26,12 +28,52 @@ class Listing(NamedTuple):
     link: str = ""
     id: str = ""
     part: str = ""
+    columns: tuple[tuple[str, str], ...] = ()  # the further ones that have a value, sorted by name
+
+    @classmethod
+    def from_json(cls, cells: list[Any]) -> "Listing":
+        listing = cls(*cells)
+        return listing._replace(columns=tuple((name, value) for name, value in listing.columns))
+
+    def over(self, other: "Listing") -> "Listing":
+        """With `other`'s cells where it has none."""
+        title, artist, link, own_id, part = (getattr(self, name) or getattr(other, name) for name in _OWN_COLUMNS)
+        return Listing(title, artist, link, own_id, part, tuple(sorted(dict(other.columns + self.columns).items())))
 
 
-def read_song_list(file: Path, files: Collection[str], encoding: str | None) -> tuple[dict[str, Listing], list[str]]:
+_OWN_COLUMNS = Listing._fields[:-1]
+
+
+def read_song_lists(
+    lists: Mapping[str, Path], files: Collection[str], encoding: str | None
+) -> tuple[dict[str, Listing], list[str]]:
+    """Each list speaks for its own folder. Where two fill the same cell, the one nearer the top counts.
+
+    So a songs.csv that comes with a folder cannot overrule the collection's owner.
+    """
+    listings: dict[str, Listing] = {}
+    warnings: list[str] = []
+    spellings: dict[str, str] = {}
+    in_order = sorted(files)
+    for name in sorted(lists, key=lambda name: (name.count("/"), name)):
+        folder = name[: name.rfind("/") + 1]
+        below = in_order[bisect_left(in_order, folder) : bisect_left(in_order, folder + "\U0010ffff")]
+        inner = {path.removeprefix(folder) for path in below}
+        found, complaints = _read_song_list(lists[name], name, inner, spellings, encoding)
+        warnings += complaints
+        for path, listing in found.items():
+            above = listings.get(folder + path)
+            listings[folder + path] = above.over(listing) if above else listing
+    return listings, warnings
+
+
+def _read_song_list(
+    file: Path, name: str, files: Collection[str], spellings: dict[str, str], encoding: str | None
+) -> tuple[dict[str, Listing], list[str]]:
     """The listing of each path that has one, and a warning for each thing in the file that had no effect.
 
-    A path is one of `files`, or that with a label after it, as in `book.abc#12`.
+    A path is one of `files`, or that with a label after it, as in `book.abc#12`. `spellings` has the name of each
+    further column that any list has had so far, by its `column_key`.
     """
     rows = read_table(file, ["path"], aliases=_ALIASES, encoding=encoding)
     loose: dict[str, list[str]] = {}
@@ -43,25 +85,33 @@ def read_song_list(file: Path, files: Collection[str], encoding: str | None) -> 
     def files_named(written: str) -> list[str]:
         return [written] if written in files else loose.get(loose_path(written).removeprefix(folder), [])
 
-    unknown = [name for name in (rows[0].cells if rows else ()) if name not in ("", "path", *Listing._fields)]
-    warnings = [
-        f"{file.name}: the column {name!r} is not used. The columns are path, {', '.join(Listing._fields)}."
-        for name in unknown
-    ]
+    headings = rows[0].headings if rows else {}
+    further = [key for key in headings if key not in ("", "path", *_OWN_COLUMNS)]
+    for key in further:
+        if "=" in key:
+            raise IndexerError(f'{file}: the name of a column cannot hold "=", as {headings[key]!r} does.')
+        spellings.setdefault(key, _tidy(headings[key]).lower())
+    warnings = []
     listings: dict[str, Listing] = {}
-    for line, cells in rows:
+    for line, cells, _ in rows:
         written = cells["path"]
         book, _, label = written.rpartition("#")
         paths = files_named(written) or [f"{path}#{label}" for path in files_named(book)]
-        listing = Listing(*(" ".join(cells.get(name, "").split()) for name in Listing._fields))
+        title, artist, link, own_id, part = (" ".join(cells.get(key, "").split()) for key in _OWN_COLUMNS)
+        columns = tuple(sorted((spellings[key], _tidy(cells[key])) for key in further if cells[key]))
+        listing = Listing(title, _tidy(artist), link, own_id, part, columns)
         if len(paths) != 1:
             how_many = "more than one file" if paths else "no file of songs"
-            warnings.append(f'{file.name}, line {line}: "{written}" matches {how_many}.')
+            warnings.append(f'{name}, line {line}: "{written}" matches {how_many}.')
         elif listings.setdefault(paths[0], listing) != listing:
-            warnings.append(f'{file.name}, line {line}: "{written}" is listed already, and the earlier row is used.')
+            warnings.append(f'{name}, line {line}: "{written}" is listed already, and the earlier row is used.')
         elif listing.part and paths[0] not in files:
-            warnings.append(f"{file.name}, line {line}: a part can be set only for a whole file.")
+            warnings.append(f"{name}, line {line}: a part can be set only for a whole file.")
     return listings, warnings
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
 
 
 def loose_path(path: str) -> str:

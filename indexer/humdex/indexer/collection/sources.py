@@ -59,7 +59,7 @@ class Collection:
     unreadable: list[Skipped] = field(default_factory=list)
     hollow: list[Skipped] = field(default_factory=list)
     other_files: Counter[str] = field(default_factory=Counter)
-    song_list: Path | None = None
+    song_lists: dict[str, Path] = field(default_factory=dict)  # each songs.csv, by its path
 
 
 def path_text(raw_path: bytes) -> str:
@@ -92,8 +92,8 @@ def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = Non
         path, extension = path_text(raw_path), _extension(entry.name)
         reader = reader_for_extension(extension)
         try:
-            if path.lower() == SONG_LIST_NAME:
-                found.song_list = Path(entry.path)
+            if entry.name.lower() == SONG_LIST_NAME:
+                found.song_lists[path] = Path(entry.path)
             elif not reader and extension != ".zip":
                 found.other_files[extension] += 1
             elif not stat.S_ISREG((status := entry.stat()).st_mode):

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -16,10 +17,16 @@ _FILE_NAME = re.compile(r"\.[a-z]\w{1,7}(?:[#~]\S+)?\W*$", re.IGNORECASE)
 
 
 class Row(NamedTuple):
-    """`cells` has every column of the header, under its name in lower case."""
+    """`cells` has every column of the header, under its `column_key`. `headings` has each as it was written."""
 
     line: int
     cells: dict[str, str]
+    headings: dict[str, str]
+
+
+def column_key(heading: str) -> str:
+    """The same for "Release year" and "release_year"."""
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", heading)).strip().lower()
 
 
 def read_table(
@@ -39,25 +46,25 @@ def read_table(
         return []
 
     def column_name(cell: str) -> str:
-        name = re.sub(r"[\s_-]+", " ", cell).strip().lower()
+        name = column_key(cell)
         return (aliases or {}).get(name, name)
 
     # The header is the first line that names the columns: Excel may put `sep=;` above it, and people a heading.
     lines = io.StringIO(text, newline="").readlines()
     for header_line, line in enumerate(lines[:20], 1):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            header = [
-                column_name(cell)
-                for cell in next(csv.reader([line[:9999]], delimiter=delimiter, skipinitialspace=True))
-            ]
+            headings = next(csv.reader([line[:9999]], delimiter=delimiter, skipinitialspace=True))
+            header = [column_name(cell) for cell in headings]
             if set(required) <= set(header):
-                return _rows(file, header, lines[header_line:], header_line, delimiter, required)
+                written = dict(zip(header, headings, strict=True))
+                rows = _rows(file, header, lines[header_line:], header_line, delimiter, required)
+                return [Row(number, cells, written) for number, cells in rows]
     raise IndexerError(f"{file} needs a first line that names its columns, among them: {', '.join(required)}.")
 
 
 def _rows(
     file: Path, header: list[str], lines: list[str], header_line: int, delimiter: str, required: Collection[str]
-) -> list[Row]:
+) -> list[tuple[int, dict[str, str]]]:
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise IndexerError(f"{file} has two columns for {repeated[0]!r}.")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -76,7 +83,7 @@ def _rows(
                     f"{file}, line {line}: more cells than the header. Quote any cell that holds {delimiter!r}."
                 )
             if any(cells):
-                rows.append(Row(line, dict(zip(header, cells + [""] * len(header), strict=False))))
+                rows.append((line, dict(zip(header, cells + [""] * len(header), strict=False))))
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise IndexerError(

@@ -11,8 +11,8 @@ from humdex.formats.parts.melody_choice import choose
 from humdex.formats.reader import WrittenSong
 from humdex.formats.registry import reader_for_extension, reader_recognising
 from humdex.formats.text_encoding import checked_encoding, decode_text
-from humdex.formats.titles import best_title
-from humdex.indexer.collection.sources import read_named_file
+from humdex.indexer.collection.sources import path_text, read_named_file
+from humdex.indexer.naming.names import Stated, names_of
 from humdex.music.melody import Melody
 from humdex.music.units import note_name
 
@@ -75,8 +75,10 @@ def report_on(file: Path, *, part: str = "", encoding: str = "auto") -> MelodyRe
         for other in midi.parts
         if other.label not in weighed
     ]
-    title = best_title(song.title, os.fsencode(file_name), codec)
-    return MelodyReport(title, candidates[0].line, reports, song.label, song.artist, song.lyrics)
+    [(title, artist)] = names_of(
+        [Stated(path_text(os.fsencode(file_name)), song.label, song.title, song.artist)], codec
+    )
+    return MelodyReport(title, candidates[0].line, reports, song.label, artist, song.lyrics)
 
 
 def _song_at(path: Path, codec: str | None) -> tuple[WrittenSong, str]:

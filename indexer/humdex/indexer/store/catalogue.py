@@ -1,14 +1,12 @@
 """The songs of an index, stored so that opening costs nothing however many there are."""
 
 import json
+import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import overload
 
-import numpy as np
-from numpy.typing import NDArray
-
-from humdex.music.arrays import Longs
+from humdex.indexer.store.texts import Texts
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,9 @@ class Song:
     link: str = ""
     id: str = ""
     other_paths: tuple[str, ...] = ()
+    columns: dict[str, str] = field(default_factory=dict, hash=False)  # the further cells of its row in songs.csv
+    # The title and artist that an identical file goes by, for each of `other_paths` where they differ.
+    other_names: dict[str, list[str]] = field(default_factory=dict, hash=False)
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -29,19 +30,17 @@ class Song:
 
 @dataclass(frozen=True, eq=False)
 class Catalogue(Sequence[Song]):
-    """Song `s` is the JSON object at `text[starts[s]:starts[s + 1]]`, and is parsed when it is asked for."""
+    """Each song is a line of JSON, which is parsed when it is asked for."""
 
-    text: NDArray[np.uint8]
-    starts: Longs
+    lines: Texts
 
     @classmethod
     def of(cls, songs: Iterable[Song]) -> "Catalogue":
-        lines = [json.dumps({name: value for name, value in vars(song).items() if value}) + "\n" for song in songs]
-        text = np.frombuffer("".join(lines).encode("ascii"), np.uint8)
-        return cls(text, np.cumsum([0, *map(len, lines)], dtype=np.int64))
+        lines = (json.dumps({name: value for name, value in vars(song).items() if value}) + "\n" for song in songs)
+        return cls(Texts.of([line.encode("ascii") for line in lines]))
 
     def __len__(self) -> int:
-        return len(self.starts) - 1
+        return len(self.lines)
 
     @overload
     def __getitem__(self, song: int) -> Song: ...
@@ -51,5 +50,13 @@ class Catalogue(Sequence[Song]):
         number = range(len(self))[song]
         if isinstance(number, range):
             return [self[each] for each in number]
-        fields = json.loads(self.text[self.starts[number] : self.starts[number + 1]].tobytes())
+        fields = json.loads(self.lines[number].decode("ascii"))
         return Song(**{"title": "", **fields, "other_paths": tuple(fields.get("other_paths", ()))})
+
+
+def packed_lyrics(lines: Sequence[str]) -> bytes:
+    return zlib.compress("\n".join(lines).encode(errors="replace")) if lines else b""
+
+
+def lyrics_lines(packed: bytes) -> list[str]:
+    return zlib.decompress(packed).decode().split("\n") if packed else []

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from humdex.indexer.errors import DamagedIndex, IndexerError, UnusableIndex
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_NAME = "humdex-index.json"
 _LOCK_NAME = "humdex-index.lock"
 _GENERATION_FILE = re.compile(r"humdex-([0-9a-f]{16})\.[\w.-]+\.(?:npy|faiss|json|gz)")

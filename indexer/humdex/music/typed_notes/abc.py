@@ -3,29 +3,26 @@
 import re
 
 from humdex.music.typed_notes.spelling import (
+    ABC_ACCIDENTALS,
+    ABC_MODE,
     LETTERS,
     MIDDLE_OCTAVE,
-    ORDER_OF_SHARPS,
     NotesError,
     Spelling,
     WrittenNote,
+    abc_key_signature,
     checked_beats,
     checked_octave,
-    key_signature,
     quoted,
 )
 
 _UNIT_BEATS = 0.5  # only the ratios of lengths are searched, so L: makes no difference
-_ACCIDENTALS = {"^^": 2, "^": 1, "=": 0, "_": -1, "__": -2}
-_SHARPS_OF_MODES = {"maj": 0, "ion": 0, "mix": -1, "dor": -2, "min": -3, "aeo": -3, "phr": -4, "loc": -5, "lyd": 1}
-_SHARPS_OF_MODES |= {"": 0, "m": -3}
 _TUPLET_TIMES = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}  # (3 puts three notes in the time of two
 
 _PITCH = r"(?P<sign>\^\^?|__?|=)?(?P<name>[A-Ga-g])(?P<marks>[,']*)"
 _LENGTH = r"(?P<times>(?:1[0-6]|24|32|\d)?)(?P<slashes>/{0,6})(?P<divisor>(?<=/)\d{1,3})?"
-_MODE = rf"(?i:(?:{'|'.join(mode for mode in _SHARPS_OF_MODES if len(mode) == 3)})[a-z]*|m\b)"
 _TOKEN = re.compile(
-    rf"""\[?K:\ *(?P<keynote>[A-G])(?P<key_sign>[#b]?)(?:\ *(?P<mode>{_MODE}))?\]?
+    rf"""\[?K:\ *(?P<keynote>[A-G])(?P<key_sign>[#b]?)(?:\ *(?P<mode>{ABC_MODE}))?\]?
     | \[[A-Za-z]:[^\]\n]{{0,80}}\] | [LMQX]:\ *[\w/=|]+ | ^[H-JN-Zw]:.* | %.*
     | (?:{_PITCH} | (?P<rest>[zx]) | \[(?P<chord>[\^_=A-Ga-g,'\d/]{{2,40}})\]) {_LENGTH}
     | (?P<bar>:*\[?\|[|\]:]*\d? | :: | \[\d)
@@ -87,8 +84,7 @@ class _Voice:
 
     def read(self, token: re.Match[str]) -> None:
         if token["keynote"]:
-            sharps = ORDER_OF_SHARPS.index(token["keynote"]) - 1 + {"#": 7, "b": -7, "": 0}[token["key_sign"]]
-            self.signature = key_signature(sharps + _SHARPS_OF_MODES[(token["mode"] or "")[:3].lower()])
+            self.signature = abc_key_signature(*token.group("keynote", "key_sign", "mode"))
         elif token["bar"]:
             self._accidentals_in_bar.clear()
         elif token["tie"]:
@@ -117,7 +113,7 @@ class _Voice:
             top = max(pitches, key=lambda pitch: (_octave(pitch), _letter(pitch)))
             letter = _letter(top)
             if top["sign"]:
-                self._accidentals_in_bar[letter] = _ACCIDENTALS[top["sign"]]
+                self._accidentals_in_bar[letter] = ABC_ACCIDENTALS[top["sign"]]
             accidental = self._accidentals_in_bar.get(letter, self.signature[letter] if self.signature else None)
             note = WrittenNote(letter, accidental, checked_octave(_octave(top), where), beats)
         held = self.notes[-1] if self._tied and self.notes else None

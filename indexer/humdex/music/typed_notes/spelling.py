@@ -11,7 +11,12 @@ LETTER_SEMITONES = (0, 2, 4, 5, 7, 9, 11)
 MIDDLE_OCTAVE = 4
 _SHORTEST_BEATS, _LONGEST_BEATS = 1 / 64, 64
 _MOST_BEATS = 2**14  # past this, 32-bit times could no longer keep the shortest notes apart
-ORDER_OF_SHARPS = "FCGDAEB"
+_ORDER_OF_SHARPS = "FCGDAEB"
+
+# ABC's signs and modes. A mode has so many more sharps than the major key on the same keynote.
+ABC_ACCIDENTALS = {"^^": 2, "^": 1, "=": 0, "_": -1, "__": -2}
+_SHARPS_OF_MODES = {"lyd": 1, "maj": 0, "ion": 0, "mix": -1, "dor": -2, "min": -3, "aeo": -3, "phr": -4, "loc": -5}
+ABC_MODE = rf"(?i:(?:{'|'.join(_SHARPS_OF_MODES)})[a-z]*|m(?![a-z]))"
 
 
 class NotesError(HumdexError):
@@ -43,7 +48,14 @@ class Spelling:
 
 def key_signature(sharps: int) -> tuple[int, ...]:
     """The accidental of each of LETTERS. Flats count as negative sharps."""
-    return tuple((sharps - ORDER_OF_SHARPS.index(letter) + 6) // 7 for letter in LETTERS)
+    return tuple((sharps - _ORDER_OF_SHARPS.index(letter) + 6) // 7 for letter in LETTERS)
+
+
+def abc_key_signature(keynote: str, sign: str, mode: str | None) -> tuple[int, ...]:
+    """That of a key such as F#, with a mode that fits `ABC_MODE`."""
+    mode = (mode or "maj").lower()
+    sharps = _ORDER_OF_SHARPS.index(keynote.upper()) - 1 + _SHARPS_OF_MODES["min" if mode == "m" else mode[:3]]
+    return key_signature(sharps + 7 * (sign in ("#", "♯")) - 7 * (sign in ("b", "♭")))
 
 
 def checked_beats(numerator: float, divisor: float, where: str) -> float:

@@ -54,6 +54,10 @@ class StopRule:
             return False
         path = rankings[-1].matches[0].song.path
         return all(
-            any(match.song.path == path and match.hit.confidence >= self.confidence for match in ranking.matches)
+            any(
+                version.song.path == path and version.hit.confidence >= self.confidence
+                for match in ranking.matches
+                for version in (match, *match.versions)
+            )
             for ranking in rankings[-self.agreeing_rankings :]
         )

@@ -32,6 +32,9 @@ async def search(http: Request) -> Response:
             raise Refusal(Reason.BAD_FIELD, "the tune is in both the body and a query parameter: send one")
         if is_json and body:
             await asyncio.to_thread(from_json, body, request, limits)
+            for name in ("where", "folders"):  # the body would silently lift a limit that the address sets
+                if http.query_params.getlist(name) not in ([], getattr(request, name)):
+                    raise Refusal(Reason.BAD_FIELD, f"{name} is in both the body and a query parameter: send one")
         elif body:
             request.audio_file = body
         del body  # The request holds a copy, and a clip can be large.

@@ -1,11 +1,11 @@
 """Between HTTP and the API's messages. JSON is always protobuf's own mapping."""
 
 import json
-from collections.abc import Mapping
 from typing import TypeVar
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
+from starlette.datastructures import QueryParams
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
@@ -18,6 +18,7 @@ Parsed = TypeVar("Parsed", bound=Message)
 
 _COMPLAINT_CHARACTERS = 300
 _FIELDS_BESIDE_FRAMES = 10
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def caller_of(connection: HTTPConnection, authorization: str = "") -> Caller:
@@ -34,9 +35,17 @@ def from_json(text: bytes, message: Parsed, limits: Limits) -> Parsed:
         raise _malformed(f"the JSON is not a valid {message.DESCRIPTOR.name}", error) from error
 
 
-def from_parameters(parameters: Mapping[str, str], message: Parsed) -> Parsed:
+def from_parameters(parameters: QueryParams, message: Parsed) -> Parsed:
+    """A field that is a list has its parameter repeated."""
+    fields: dict[str, object] = dict(parameters)
+    for field in message.DESCRIPTOR.fields:
+        for name in {field.name, field.json_name} & fields.keys():
+            if field.is_repeated:
+                fields[name] = parameters.getlist(name)
+            elif field.type == field.TYPE_BOOL:
+                fields[name] = _BOOLEANS.get(parameters[name].lower(), parameters[name])
     try:
-        return json_format.ParseDict(dict(parameters), message)
+        return json_format.ParseDict(fields, message)
     except json_format.ParseError as error:
         raise _malformed("a query parameter is wrong", error) from error
 

@@ -14,11 +14,12 @@ const list = byId("songs");
 let requests = 0;
 let typing;
 
-function songRow({ path, title, artist = "" }) {
+function songRow({ path, title, artist = "", lyricsLine = "" }) {
   const row = fromTemplate("song-template");
   row.title = path;
   row.querySelector(".title").textContent = title;
   row.querySelector(".artist").textContent = artist;
+  row.querySelector(".lyrics").textContent = lyricsLine;
   playOnClick(row.querySelector("button"), async () => renderNotes(excerpt(await getNotes(path), 0), KEYBOARD));
   return row;
 }
@@ -39,6 +40,7 @@ export async function loadLibrary(offset = 0) {
 }
 
 byId("more-songs").onclick = () => loadLibrary(list.children.length).catch(showProblem);
+byId("selection").onchange = () => loadLibrary().catch(showProblem);
 byId("filter").oninput = () => {
   clearTimeout(typing);
   typing = setTimeout(() => loadLibrary().catch(showProblem), TYPING_PAUSE_MS);

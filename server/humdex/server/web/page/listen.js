@@ -1,6 +1,6 @@
 // Streams a source of audio to the server until the server, the user or the source says to stop.
 
-import { MATCHES_SHOWN } from "./api.js";
+import { searchOptions } from "./api.js";
 import { monoBuffer } from "./audio-context.js";
 import { openStream } from "./stream.js";
 
@@ -24,7 +24,7 @@ export async function listen(source, { stopPressed, onUpdate, onStart, onStop })
       chunks.push(samples);
       stream.sendAudio(samples);
     }, stop);
-    stream.configure({ ...config, limit: MATCHES_SHOWN });
+    stream.configure({ ...config, ...searchOptions() });
     onStart();
     await Promise.race([stopped, stopPressed, stream.ranking]);
   } finally {

@@ -1,5 +1,6 @@
 // One match: its words, its piano roll and its play buttons.
 
+import { getNotes } from "./api.js";
 import { fromTemplate } from "./dom.js";
 import { drawPianoRoll, notesBetween, songSecondsAt } from "./piano-roll.js";
 import { playOnClick } from "./player.js";
@@ -22,6 +23,22 @@ function showLink(anchor, link = "") {
   if (address) anchor.href = address.href;
 }
 
+function versionRow({ song, melody, startSeconds = 0, endSeconds = 0 }) {
+  const row = fromTemplate("song-template");
+  row.querySelector(".title").textContent = song.artist ? `${song.title} (${song.artist})` : song.title;
+  row.querySelector(".artist").textContent = row.title = song.path;
+  playOnClick(row.querySelector("button"), async () =>
+    renderNotes(notesBetween(await getNotes(song.path, melody), startSeconds, endSeconds), KEYBOARD),
+  );
+  return row;
+}
+
+function showVersions(details, versions = []) {
+  if (!versions.length) return details.remove();
+  details.querySelector("summary").textContent = `${versions.length} more version${versions.length > 1 ? "s" : ""}`;
+  details.querySelector("ul").append(...versions.map(versionRow));
+}
+
 /** `loadHum` resolves to the query's sound. While it is null, the user is still humming and nothing can be played. */
 export function matchCard(sparseMatch, notes, { heard, typed }, loadHum) {
   const match = { ...ZEROS, ...sparseMatch };
@@ -42,6 +59,8 @@ export function matchCard(sparseMatch, notes, { heard, typed }, loadHum) {
   part("play-hum").setAttribute("aria-label", `Play your ${yours} over ${song.title}`);
   part("play-hum").querySelector("span").textContent = `Your ${yours}`;
   part("play-hum").hidden = Boolean(typed && !heard); // a contour has no pitches
+
+  showVersions(part("versions"), loadHum ? match.versions : []);
 
   const passage = notesBetween(notes, startSeconds, endSeconds);
   part("play-passage").disabled = part("play-hum").disabled = !loadHum || !passage.length;

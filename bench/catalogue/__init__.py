@@ -1,0 +1,1 @@
+"""Measures titles and artists, and the lookup of words."""

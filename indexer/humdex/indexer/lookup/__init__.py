@@ -1,0 +1,1 @@
+"""Tables that find songs by their words, folders and columns. All are derived from the songs and their lyrics."""

@@ -1,0 +1,104 @@
+"""Folds the matches that are versions of one tune.
+
+A method judges only the passage that was hummed, which a medley holds too. Here whole songs are compared, by their
+figures: runs of changes of pitch, which survive another key, tempo or rhythm.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from humdex.formats.folding import folded
+from humdex.music.arrays import Bools, Doubles, Floats, Longs
+from humdex.music.melody import MelodyTable
+from humdex.search.results import Match
+
+_FIGURE_INTERVALS = 6  # shorter figures are common to unrelated tunes, and longer ones seldom survive an arranger
+_PLACE_VALUES = 12 ** np.arange(_FIGURE_INTERVALS)
+_SLOTS = 65_521  # a prime, into which figures are hashed
+_MOST_NOTES = 3000  # of a song; its likeliest tune comes first
+
+# Shares of one song's figures that another has. Namesakes need only enough to show that they are not different tunes.
+_SHARE_FOR_NAMESAKES = 0.1
+_SHARE_FOR_OTHERS = 0.3  # each way
+_LEAST_BALANCE = 0.65  # of the smaller share to the larger; a medley of two has all of a tune, which has half of it
+_MOST_PROMINENCE_OF_A_QUOTE = 0.6  # of the passage in a song, to that in the song which makes most of it
+
+_REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_MEDLEY = re.compile(r"medley|megamix|pot-?pourri|mash-?up|メドレー|串烧|串燒|메들리|попурри", re.IGNORECASE)
+
+
+def fold_versions(matches: Sequence[Match], melodies: MelodyTable) -> list[Match]:
+    """One match for each tune: its best, with the rest as its `versions`."""
+    if len(matches) < 2:
+        return list(matches)
+    tunes: list[list[int]] = []
+    alike, free = _are_versions(matches, melodies), np.ones(len(matches), np.bool_)
+    for best in range(len(matches)):
+        if free[best]:
+            members, free[best] = [best], False
+            for member in members:  # which grows, since a version of a version counts
+                members += np.flatnonzero(alike[member] & free).tolist()
+                free[members] = False
+            tunes.append(sorted(members))
+    rows = [matches[best]._replace(versions=tuple(matches[other] for other in rest)) for best, *rest in tunes]
+    return [row for _, tied in groupby(rows, lambda row: row.hit.tune) for row in _quotes_last(list(tied), melodies)]
+
+
+def _figures(semitones: Floats) -> Longs:
+    """Repeated notes are passed over, because versions differ most in those."""
+    whole = np.rint(semitones[:_MOST_NOTES]).astype(np.int64)
+    intervals = (whole[1:] - whole[:-1]) % 12
+    intervals = intervals[intervals > 0]
+    if len(intervals) < _FIGURE_INTERVALS:
+        return intervals[:0]
+    return np.convolve(intervals, _PLACE_VALUES, "valid") % _SLOTS
+
+
+def _shares(matches: Sequence[Match], melodies: MelodyTable) -> Doubles:
+    """[a, b]: the share of the figures of a's likeliest tune that any melody of b has."""
+    semitones, first_note = melodies.notes.semitones, melodies.first_note
+    firsts = np.array([match.hit.melody - match.melody_of_song for match in matches])
+    ends = melodies.song.searchsorted(melodies.song[firsts], "right")
+    holds = np.zeros((_SLOTS, len(matches)), np.bool_)
+    for place, (first, end) in enumerate(zip(firsts, ends, strict=True)):
+        holds[_figures(semitones[first_note[first] : first_note[end]]), place] = True
+    own = [_figures(semitones[first_note[first] : first_note[first + 1]]) for first in firsts]
+    return np.array([holds[figures].sum(axis=0) / max(len(figures), 1) for figures in own])
+
+
+def _are_versions(matches: Sequence[Match], melodies: MelodyTable) -> Bools:
+    shares = _shares(matches, melodies)
+    smaller, larger = np.minimum(shares, shares.T), np.maximum(shares, shares.T)
+    titles = [match.song.title for match in matches]
+    are_namesakes = _are_equal([folded(_REMARK.sub("", title)) or title for title in titles])
+    share_a_confidence = _are_equal([match.hit.tune for match in matches])
+    as_namesakes = are_namesakes & (share_a_confidence | (larger >= _SHARE_FOR_NAMESAKES))
+    by_their_notes = (smaller >= _SHARE_FOR_OTHERS) & (smaller >= _LEAST_BALANCE * larger)
+    return np.asarray((as_namesakes | by_their_notes) & _are_equal([bool(_MEDLEY.search(title)) for title in titles]))
+
+
+def _are_equal(values: Sequence[object]) -> Bools:
+    return np.asarray(np.equal.outer(array := np.array(values), array))
+
+
+def _quotes_last(tied: list[Match], melodies: MelodyTable) -> list[Match]:
+    """Of songs that share a confidence, those in which the passage is one among many go below the tune itself."""
+    if len(tied) < 2:
+        return tied
+    prominence = [max(_prominence(match, melodies) for match in (row, *row.versions)) for row in tied]
+    is_quote = [
+        bool(_MEDLEY.search(row.song.title)) or own < _MOST_PROMINENCE_OF_A_QUOTE * max(prominence)
+        for row, own in zip(tied, prominence, strict=True)
+    ]
+    return [tied[place] for place in np.argsort(is_quote, kind="stable")]
+
+
+def _prominence(match: Match, melodies: MelodyTable) -> float:
+    """The share of the melody's figures that are those of the passage."""
+    melody, seconds = melodies[match.hit.melody], match.hit.song_seconds
+    first, end = melody.onset_seconds.searchsorted([seconds[0], seconds[-1]])
+    figures = _figures(melody.semitones)
+    return float(np.isin(figures, _figures(melody.semitones[first : end + 1])).sum() / max(len(figures), 1))
