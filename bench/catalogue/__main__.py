@@ -31,9 +31,8 @@ def report_names(songs: list[Song]) -> None:
             if zlib.crc32(folder.encode()) % 2 == half and folder != "Various":
                 titles.append(folded(song.title) == folded(re.sub(r"(\.\d+)?\.mid$", "", name)))
                 artists.append(folded(song.artist) == folded(folder))
-        print(
-            f"half {half}: {len(titles)} songs, titles {statistics.mean(titles):.1%}, artists {statistics.mean(artists):.1%}"
-        )
+        right = f"titles {statistics.mean(titles):.1%}, artists {statistics.mean(artists):.1%}"
+        print(f"half {half}: {len(titles)} songs, {right}")
 
 
 def repeated(index: Index, count: int) -> Index:

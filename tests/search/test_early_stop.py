@@ -31,6 +31,14 @@ def test_confidence_stops_a_take_only_when_it_lasts_and_enough_was_hummed():
     assert not rule.reason(take(0, 9, 3.9), [ranking(a=0.95), ranking(a=0.95)])
 
 
+def test_folded_versions_may_swap_places():
+    def folded(**confidences):
+        best, *rest = ranking(**confidences).matches
+        return Ranking("align", [best._replace(versions=tuple(rest))], "", None)
+
+    assert RULE.reason(take(9), [folded(b=0.99, a=0.99), folded(a=0.99, b=0.99)]) == Stop.CONFIDENT
+
+
 def test_silence_stops_a_take_only_after_humming():
     pause = RULE.silence_seconds + 0.1
     assert RULE.reason(take(3, pause), []) == Stop.SILENCE

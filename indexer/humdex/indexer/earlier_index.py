@@ -37,7 +37,6 @@ class EarlierIndex:
     song_by_path: dict[str, int] = field(default_factory=dict)
     melodies: MelodyTable | None = None
     lyrics: Texts | None = None
-    has_lyrics: bool = False  # if not, they have to be read from the files
 
     @classmethod
     def settings_only(cls, folder: Path) -> "EarlierIndex":
@@ -62,7 +61,7 @@ class EarlierIndex:
         self.ledger = Ledger.from_json(generation.read_json("sources.json.gz"), self.songs, self.encoding)
         self.song_by_key = {key: number for number, key in enumerate(self.ledger.keys)}
         self.song_by_path = {path: number for number, song in enumerate(self.songs) for path in song.paths}
-        self.lyrics, self.has_lyrics = index.stored_lyrics(generation), generation.format_version > 1
+        self.lyrics = index.stored_lyrics(generation)
         generation.check()
         self.generation = generation
 
@@ -70,12 +69,7 @@ class EarlierIndex:
         """The file's record, if reading it again would give the same."""
         file = self.ledger.files.get(job.source.path)
         now = (job.source.stamp, job.part, job.source.reader.revision, encoding)
-        if (
-            not file
-            or not file.digest
-            or not self.has_lyrics
-            or (file.stamp, file.part, file.revision, self.encoding) != now
-        ):
+        if not file or not file.digest or (file.stamp, file.part, file.revision, self.encoding) != now:
             return None
         return file if all(file.key(song) in self.song_by_key for song in file.songs if song.usable) else None
 

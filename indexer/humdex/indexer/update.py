@@ -136,8 +136,8 @@ class Update:
                 if song.usable:
                     own_path = song_path(path, song)
                     self._kept.setdefault(file.key(song), self.earlier.song_by_path[own_path])
-                    if own_path in before.listings:
-                        self.ledger.listings.setdefault(own_path, before.listings[own_path])
+                    for listed in {path, own_path} & before.listings.keys():
+                        self.ledger.listings.setdefault(listed, before.listings[listed])
                     kept[obstacle] += 1
         self.warnings += [
             f"{path}: {cause}. Kept {count:,} song{'s' * (count > 1)} from it in the index. "

@@ -17,9 +17,11 @@ from playwright.sync_api import expect
 
 from humdex.demo.generated_hum import wav_bytes
 from humdex.indexer.build import build_index
+from humdex.music.units import note_name
 from humdex.server.limits import Limits
 from humdex.server.serving import private_server
 from humdex.server.settings import Settings
+from tests.search.karaoke import HIT, VERSIONS
 
 TWINKLE = "C4 C4 G4 G4 A4 A4 G4:2 F4 F4 E4 E4 D4 D4 C4:2 G4 G4 F4 F4 E4 E4 D4:2"
 
@@ -193,6 +195,29 @@ def test_the_collection_can_be_browsed_and_filtered(site, visit, tunes):
     expect(page.locator("#songs .title")).to_have_text([tunes["greensleeves"].title])
     page.get_by_role("searchbox").fill("no such tune")
     expect(page.locator("#song-count")).to_have_text("No songs found")
+
+
+def test_lyrics_versions_and_filters(serve, visit, karaoke_index):
+    url = serve(karaoke_index).url
+    page = visit(url)
+    page.get_by_role("searchbox").fill("kettles on the")
+    expect(page.locator("#songs .lyrics")).to_have_text(["The kettle's on the stove"])
+    type_notes(page, " ".join(map(note_name, HIT[:16])))
+    best_match(page).get_by_text(f"{VERSIONS - 1} more versions").click()
+    expect(best_match(page).locator(".versions li")).to_have_count(VERSIONS - 1)
+    page.get_by_label("language").select_option("zh")
+    expect(page.locator("#song-count")).to_have_text("No songs found")
+    type_notes(page, "C D E F G")
+    expect(page.locator(".match h3")).to_have_text(["茉莉花"])
+
+    page = visit(f"{url}?where=tenant=acme&folders=pop")
+    expect(page.locator("#songs .title")).to_have_text(["Heaven"])
+    expect(page.locator("#selection bdi")).to_have_text(["language", "release_year"])
+    frames = sent_frames(page)
+    press_hum(page)
+    expect(page.locator("#stage")).to_have_attribute("data-state", "listening")
+    expect(page.locator(".match h3")).to_have_text(["Heaven"])
+    assert json.loads(frames[0])["config"]["onePerTune"]
 
 
 def test_a_refused_microphone_is_explained(site, visit):
