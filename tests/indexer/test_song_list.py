@@ -15,6 +15,7 @@ SAVED = {
     "Windows-1252": CLEAN.encode("cp1252"),
     "Unicode text": CLEAN.replace(",", "\t").replace("\t ", ", ").encode("utf-16"),
     "semicolons": ("sep=;\n" + CLEAN.replace(",", ";").replace("; ", ", ")).encode(),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN).encode(),
     "old Mac lines": CLEAN.replace("\n", "\r").encode(),
     "heading and empty rows": ("My songs,,,,\n\n" + CLEAN + ",,,,\n\n").encode(),
     "typed": CLEAN.replace("path,title", "File Name, Title ").replace("folk/a.mid,", ".\\Folk\\A.MID , ").encode(),

@@ -18,6 +18,7 @@ FILES = {
     "covers/x17.mid": sung([key - 20 for key in HIT]),
     "covers/A Night Out.mid": sung(HIT + tune(2, 60) + tune(3, 60)),
     "Heaven 17/Temptation.mid": sung(tune(4)),
+    "pop/Oh Heaven.mid": sung(tune(11)),
     "pop/Heaven.mid": sung(tune(5)),
     "pop/Almost Heaven Again.mid": sung(tune(6)),
     "pop/Don't Wait.kar": sung(tune(7), "The kettle's on the stove", "and heaven can wait outside"),

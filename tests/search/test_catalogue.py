@@ -44,6 +44,7 @@ def listed(client, *words, **options):
 def test_titles_come_before_lyrics_and_lyrics_before_paths(client):
     assert listed(client, "HEAVEN") == [
         ("Heaven", ""),
+        ("Oh Heaven", ""),
         ("Almost Heaven Again", ""),
         ("Don't Wait", "and heaven can wait outside"),
         ("Temptation", ""),

@@ -54,7 +54,8 @@ class Words:
             way[found] = place
         songs = tables.by_title[way[tables.by_title] < len(ways_best_first)]
         by_lyrics = (sung & ~starts_words) | (sung_apart & ~in_names_or_path)
-        return Found(songs[np.argsort(way[songs], kind="stable")], by_lyrics)
+        # Of titles that hold the words, the shortest is nearest to what was typed.
+        return Found(songs[np.lexsort((title_lengths[songs] * in_title[songs], way[songs]))], by_lyrics)
 
     def _in_lyrics(self, tables: LookupTables, songs: int) -> tuple[Bools, Bools]:
         """Which songs have the words in a row, and which have them at all."""

@@ -99,7 +99,7 @@ def _read_song_list(
         paths = files_named(written) or [f"{path}#{label}" for path in files_named(book)]
         title, artist, link, own_id, part = (" ".join(cells.get(key, "").split()) for key in _OWN_COLUMNS)
         columns = tuple(sorted((spellings[key], _tidy(cells[key])) for key in further if cells[key]))
-        listing = Listing(title, _tidy(artist), link, own_id, part, columns)
+        listing = Listing(_tidy(title), _tidy(artist), link, own_id, part, columns)
         if len(paths) != 1:
             how_many = "more than one file" if paths else "no file of songs"
             warnings.append(f'{name}, line {line}: "{written}" matches {how_many}.')

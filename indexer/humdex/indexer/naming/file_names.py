@@ -22,7 +22,7 @@ _QUALIFIER = re.compile(
     r"\b(?:\d+\w*|[ivx]+|live|remix|mix|reprise|edit|version|instrumental|intro|outro|theme|easy|wip|final|remastered"
     r"|first|second|third|movement|mvt|act|no|allegro|allegretto|andante|adagio|largo|presto|finale)\b ?"
 )
-_CAPITALISED_WORD = re.compile(r"[^\W\d_][^\W\dA-Z_]{2,}[!?]?")
+_CAPITALISED_WORD = re.compile(r"(?:[A-Z]')?[^\W\d_](?:[^\W\dA-Z_]|'){2,}[!?]?")
 _LATIN = re.compile(r"[\x00-\u024f]*")
 
 
