@@ -58,6 +58,7 @@ def test_titles_come_before_lyrics_and_lyrics_before_paths(client):
         ("dont", "Don't Wait", ""),
         ("wait don\u2019t", "Don't Wait", ""),
         ("rem", "R.E.M. Sleep", ""),
+        ("stove & heaven", "Don't Wait", "The kettle's on the stove / and heaven can wait outside"),
         ("emptat", "Temptation", ""),
         ("popular/else", "Elsewhere", ""),
         ("莉花", "茉莉花", ""),
@@ -113,6 +114,14 @@ def test_a_medley_stands_below_the_tune(client):
     typed = client.search_notes(" ".join(map(note_name, HIT[:16])), one_per_tune=True)
     for rows in (typed.matches, client.search(sung(HIT[:24]), one_per_tune=True).matches):
         assert (len(rows[0].versions), rows[1].song.path) == (VERSIONS - 1, MEDLEY)
+
+
+def test_songs_that_share_only_a_riff_are_not_versions(tmp_path):
+    riff = [60, 63, 65, 63] * 40
+    files = {"Engine Room.mid": sung(riff + tune(1, 6)), "Night Train.mid": sung(riff + tune(2, 6))}
+    build_index(write_files(tmp_path / "songs", files), tmp_path / "index")
+    with Library(tmp_path / "index") as library:
+        assert len(library.search(sung(riff[:24]), one_per_tune=True).matches) == 2
 
 
 def test_a_stream_folds_and_filters(client):

@@ -34,7 +34,7 @@ def folded(text: str) -> str:
 
     In a script that is written with no spaces, each character counts as a word.
     """
-    text = _DOT_IN_INITIALS.sub("", without_case_or_accents(text))
+    text = _DOT_IN_INITIALS.sub("", without_case_or_accents(text)).replace("&", " and ")
     if text.isascii():
         return " ".join(text.encode().translate(_ASCII_IN_A_WORD, b"'`").decode().split())
     return " ".join("".join(map(_in_a_word, text)).split())

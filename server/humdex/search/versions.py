@@ -11,7 +11,7 @@ from itertools import groupby
 import numpy as np
 
 from humdex.formats.folding import folded
-from humdex.music.arrays import Bools, Doubles, Floats, Longs
+from humdex.music.arrays import Bools, Floats, Longs
 from humdex.music.melody import MelodyTable
 from humdex.search.results import Match
 
@@ -21,8 +21,9 @@ _SLOTS = 65_521  # a prime, into which figures are hashed
 _MOST_NOTES = 3000  # of a song; its likeliest tune comes first
 
 # Shares of one song's figures that another has. Namesakes need only enough to show that they are not different tunes.
-_SHARE_FOR_NAMESAKES = 0.1
+_SHARE_FOR_NAMESAKES = 0.05
 _SHARE_FOR_OTHERS = 0.3  # each way
+_FEWEST_FIGURES = 10  # unrelated songs share a trill, a scale or a bass riff
 _LEAST_BALANCE = 0.65  # of the smaller share to the larger; a medley of two has all of a tune, which has half of it
 _MOST_PROMINENCE_OF_A_QUOTE = 0.6  # of the passage in a song, to that in the song which makes most of it
 
@@ -57,8 +58,8 @@ def _figures(semitones: Floats) -> Longs:
     return np.convolve(intervals, _PLACE_VALUES, "valid") % _SLOTS
 
 
-def _shares(matches: Sequence[Match], melodies: MelodyTable) -> Doubles:
-    """[a, b]: the share of the figures of a's likeliest tune that any melody of b has."""
+def _shared_figures(matches: Sequence[Match], melodies: MelodyTable) -> Longs:
+    """[a, b]: how many distinct figures of a's likeliest tune any melody of b has. [a, a] is all of them."""
     semitones, first_note = melodies.notes.semitones, melodies.first_note
     firsts = np.array([match.hit.melody - match.melody_of_song for match in matches])
     ends = melodies.song.searchsorted(melodies.song[firsts], "right")
@@ -66,17 +67,19 @@ def _shares(matches: Sequence[Match], melodies: MelodyTable) -> Doubles:
     for place, (first, end) in enumerate(zip(firsts, ends, strict=True)):
         holds[_figures(semitones[first_note[first] : first_note[end]]), place] = True
     own = [_figures(semitones[first_note[first] : first_note[first + 1]]) for first in firsts]
-    return np.array([holds[figures].sum(axis=0) / max(len(figures), 1) for figures in own])
+    return np.array([holds[np.unique(figures)].sum(axis=0) for figures in own])
 
 
 def _are_versions(matches: Sequence[Match], melodies: MelodyTable) -> Bools:
-    shares = _shares(matches, melodies)
+    shared = _shared_figures(matches, melodies)
+    shares = shared / np.maximum(shared.diagonal(), 1)[:, None]
     smaller, larger = np.minimum(shares, shares.T), np.maximum(shares, shares.T)
     titles = [match.song.title for match in matches]
     are_namesakes = _are_equal([folded(_REMARK.sub("", title)) or title for title in titles])
     share_a_confidence = _are_equal([match.hit.tune for match in matches])
     as_namesakes = are_namesakes & (share_a_confidence | (larger >= _SHARE_FOR_NAMESAKES))
     by_their_notes = (smaller >= _SHARE_FOR_OTHERS) & (smaller >= _LEAST_BALANCE * larger)
+    by_their_notes &= np.minimum(shared, shared.T) >= _FEWEST_FIGURES
     return np.asarray((as_namesakes | by_their_notes) & _are_equal([bool(_MEDLEY.search(title)) for title in titles]))
 
 
