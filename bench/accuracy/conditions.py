@@ -1,4 +1,7 @@
-"""What rooms, microphones and singers do to a real recording."""
+"""What singers do, applied to a real recording. Rooms and microphones are in `microphones`.
+
+The whistle and the resynthesised voices are those of the simulator that trains the pitch tracker.
+"""
 
 from collections.abc import Callable
 
@@ -16,14 +19,6 @@ Condition = Callable[[np.random.Generator, Doubles, PitchTrack], Doubles]
 def _held(track: PitchTrack) -> Doubles:
     sounding = np.flatnonzero(track.semitones)
     return np.interp(np.arange(len(track.semitones)), sounding, track.semitones[sounding])
-
-
-def _room(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
-    return sound.mixed(sound.reverberated(rng, signal, 0.5, 0), sound.noise(rng, len(signal)), 10)
-
-
-def _mains(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
-    return sound.mixed(signal, sound.mains(rng, len(signal)), 10)
 
 
 def _quiet(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> Doubles:
@@ -72,14 +67,9 @@ def _wandering(rng: np.random.Generator, signal: Doubles, track: PitchTrack) -> 
 
 CONDITIONS: dict[str, Condition] = {
     "as recorded": lambda rng, signal, track: signal,
-    "reverberation, pink noise at 10 dB": _room,
-    "mains hum at 10 dB": _mains,
-    "all three": lambda rng, signal, track: _mains(rng, _room(rng, signal, track), track),
-    "clipped at its RMS level": lambda rng, signal, track: np.clip(signal, -sound.rms(signal), sound.rms(signal)),
     "quiet microphone": _quiet,
     "5 s of silence first": lambda rng, signal, track: _after(np.zeros(1), rng, signal, 5),
     "a cough first": lambda rng, signal, track: _after(sound.cough(rng), rng, signal, rng.uniform(0.2, 1.5)),
-    "another song 10 dB below": lambda rng, signal, track: sound.mixed(signal, sound.other_song(rng, len(signal)), 10),
     "whistled": _whistled,
     "resynthesised voice": _resung,
     "resynthesised, octave jump": _octave_jump,

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.training.singer import FRAMES_PER_SECOND, sing, smoothed, wander
-from bench.training.tunes import random_tune
+from bench.training.singer import FRAMES_PER_SECOND, smoothed, wander
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.music.arrays import Bools, Doubles
 from humdex.music.jit import kernel
@@ -32,9 +31,13 @@ def mixed(signal: Doubles, other: Doubles, decibels_below: float) -> Doubles:
     return np.asarray(signal + other * rms(signal) / rms(other) * 10 ** (-decibels_below / 20))
 
 
+def _quick_fft_size(samples: int) -> int:
+    return min(factor << ((samples - 1) // factor).bit_length() for factor in (2, 6, 10))
+
+
 def filtered(signal: Doubles, gains: NDArray[np.floating]) -> Doubles:
     """`gains` are evenly spaced from 0 Hz to half the sample rate."""
-    size = 1 << (len(signal) - 1).bit_length()
+    size = _quick_fft_size(len(signal))
     spectrum = np.fft.rfft(signal, size)
     spectrum *= np.interp(np.linspace(0, 1, len(spectrum)), np.linspace(0, 1, len(gains)), gains)
     return np.fft.irfft(spectrum)[: len(signal)]
@@ -96,7 +99,7 @@ def reverberated(rng: np.random.Generator, signal: Doubles, decay_seconds: float
     seconds = np.arange(int(decay_seconds * SAMPLE_RATE_HZ)) / SAMPLE_RATE_HZ
     response = rng.normal(size=len(seconds)) * 10 ** (-3 * seconds / decay_seconds)
     response[0] = np.sqrt(np.sum(response**2)) * 10 ** (direct_db / 20)
-    size = 1 << (len(signal) + len(response)).bit_length()
+    size = _quick_fft_size(len(signal) + len(response))
     wet = np.fft.irfft(np.fft.rfft(signal, size) * np.fft.rfft(response, size))[: len(signal)]
     return np.asarray(wet * rms(signal) / rms(wet))
 
@@ -110,7 +113,10 @@ def mains(rng: np.random.Generator, samples: int) -> Doubles:
 
 def clicks(rng: np.random.Generator, samples: int) -> Doubles:
     seconds = np.arange(int(SAMPLE_RATE_HZ * 60 / rng.uniform(50, 200))) / SAMPLE_RATE_HZ
-    tone = np.sin(2 * np.pi * rng.uniform(600, 3000) * seconds) if rng.random() < 0.7 else rng.normal(size=len(seconds))
+    band = abs(np.linspace(0, SAMPLE_RATE_HZ / 2, 100) - rng.uniform(1500, 4000)) < rng.choice([400, 800, 6000])
+    tone = filtered(rng.normal(size=len(seconds)), band * 1.0)
+    if rng.random() < 0.45:
+        tone = np.sin(2 * np.pi * rng.uniform(600, 3000) * seconds)
     return np.roll(np.resize(tone * np.exp(-seconds / rng.uniform(0.002, 0.012)), samples), rng.integers(samples))
 
 
@@ -120,13 +126,3 @@ def cough(rng: np.random.Generator) -> Doubles:
     tail = voice(rng, rng.uniform(50, 62) - np.linspace(0, 9, frames), np.arange(frames) < 12)
     burst = mixed(noise(rng, len(tail), rng.uniform(0.3, 1.5)), tail, rng.uniform(0, 10))
     return np.asarray(burst * np.exp(-np.arange(len(burst)) / (0.1 * SAMPLE_RATE_HZ)))
-
-
-def other_song(rng: np.random.Generator, samples: int) -> Doubles:
-    """A sung tune over a bass line and an inner voice."""
-    song = np.zeros(samples)
-    for centre, level in ((rng.uniform(55, 72), 1), (rng.uniform(40, 50), 0.6), (rng.uniform(55, 65), 0.5)):
-        part = sing(rng, random_tune(rng, 24))
-        sound = voice(rng, part.semitones + centre, part.voiced)
-        song += np.resize(sound, samples) * level / rms(sound)
-    return song

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from bench.training import sound
+from bench.training import band, microphone, sound
 from humdex.audio.candidates import CANDIDATES
 from humdex.audio.decoding import decode_file
 from humdex.audio.limits import ClipLimits
@@ -51,6 +51,43 @@ def test_a_disturbance_is_not_heard_with_the_voice_or_without_it(disturbance):
     assert len(contour_of(track_of(0.05 * other / sound.rms(other)))) < 25
 
 
+@pytest.mark.parametrize("lowest", [43, 48, 55])
+def test_a_telephone_takes_a_low_voice_s_fundamental_but_not_its_pitch(lowest):
+    hz = np.linspace(0, SAMPLE_RATE_HZ / 2, 600)
+    voices = (sound.voice(np.random.default_rng(seed), STEPS + lowest, SOUNDING) for seed in range(4))
+    calls = (sound.filtered(voice, ((hz > 300) & (hz < 3400)) * 1.0) for voice in voices)
+    assert np.mean([share_right(call, STEPS + lowest) for call in calls]) > 0.85
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        microphone.coded,
+        microphone.noise_suppressed,
+        microphone.gain_controlled,
+        lambda rng, signal: sound.reverberated(rng, signal, 0.5, 3),
+        lambda rng, signal: np.clip(signal, -sound.rms(signal), sound.rms(signal)),
+    ],
+)
+def test_a_noisy_voice_survives(spoil):
+    rng = np.random.default_rng(4)
+    voice = sound.voice(rng, STEPS + 55, SOUNDING)
+    assert share_right(spoil(rng, sound.mixed(voice, sound.noise(rng, len(voice)), 20)), STEPS + 55) > 0.85
+
+
+def test_music_is_not_followed_where_the_hum_pauses():
+    rng, pause = np.random.default_rng(5), np.zeros(75, bool)
+    semitones, sounding = np.resize(STEPS, 475) + 55, np.concatenate([SOUNDING, pause, SOUNDING])
+    right, strays = [], []
+    for _ in range(8):
+        voice = sound.voice(rng, semitones, sounding)
+        signal = sound.mixed(voice, band.song(rng, len(voice)), 12)
+        right.append(share_right(signal, STEPS + 55))
+        strays.append(np.mean(track_of(0.1 * signal / sound.rms(signal)).semitones[200:275] > 0))
+    assert np.mean(right) > 0.85
+    assert np.mean(strays) < 0.2
+
+
 def test_how_the_audio_is_cut_makes_no_difference():
     rng = np.random.default_rng(2)
     voice = sound.voice(rng, np.tile(STEPS, 6) + 55, np.tile(SOUNDING, 6))
@@ -72,7 +109,7 @@ def test_no_audio_is_an_empty_track():
     assert len(track_of().semitones) == len(track_of(np.zeros(10)).semitones) == 0
 
 
-@pytest.mark.parametrize("rate_hz", [16_000, 22_050, 44_100, 48_000])
+@pytest.mark.parametrize("rate_hz", [8_000, 16_000, 22_050, 44_100, 48_000])
 @pytest.mark.parametrize(("seconds", "peak"), [(CLICK_SECONDS, CLICK_PEAK), (ACCENT_SECONDS, ACCENT_PEAK)])
 def test_the_metronome_has_no_pitch_in_a_silent_room(rate_hz, seconds, peak):
     click = click_sound(rate_hz, seconds, peak)

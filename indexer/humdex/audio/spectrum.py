@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from humdex.audio.candidates import BINS, FIRST_BIN, SAMPLE_RATE_HZ, WINDOW_SAMPLES, find_candidates
+from humdex.audio.candidates import BINS, BLOCK_FRAMES, FIRST_BIN, SAMPLE_RATE_HZ, WINDOW_SAMPLES, find_candidates
 from humdex.music.arrays import Floats
+from humdex.music.jit import Real, between, f32, kernel
 
 FRAMES_PER_SECOND = 50
 _HOP_SAMPLES = SAMPLE_RATE_HZ // FRAMES_PER_SECOND
@@ -15,19 +15,46 @@ _CACHED_FRAMES = 48  # transformed together, and few enough to stay in the proce
 _SILENCE_POWER = np.float32(1e-12)
 
 # The floor of a frequency is its quietest block nearby. Mains hum and fans never leave it; a tune does.
-_BLOCK_FRAMES = 10
 _REACH_BLOCKS = 15
-_SPILL_DB = 8  # resampling folds a little of a high hiss, such as the metronome's, into the range of a whistle
 
 
-def _power(windows: Floats) -> Floats:
-    """The power in each of the BINS, and then the most in any bin above them."""
-    # Any scaling but the default keeps NumPy's transform in single precision, which is twice as fast.
-    parts = np.fft.rfft(windows * _WINDOW, norm="forward").view(np.float32)
-    parts *= parts
-    power = parts[:, 0::2] + parts[:, 1::2]
-    power[:, BINS] = power[:, BINS:].max(axis=1)
-    return np.asarray(power[:, : BINS + 1])
+@kernel
+def _windowed(samples: Floats, windows: Floats) -> Floats:
+    for frame in range(len(windows)):
+        heard = samples[frame * _HOP_SAMPLES :]
+        for i in range(WINDOW_SAMPLES):
+            windows[frame, i] = heard[i] * _WINDOW[i]
+    return windows
+
+
+@kernel
+def _write_power(parts: Floats, power: Floats) -> None:
+    """From real and imaginary parts in turn, the power in each of the BINS, and then the most in any bin above them."""
+    for frame in range(len(parts)):
+        for b in range(BINS):
+            power[frame, b] = parts[frame, 2 * b] ** 2 + parts[frame, 2 * b + 1] ** 2
+        most: Real = f32(0)
+        for b in range(BINS, WINDOW_SAMPLES // 2 + 1):
+            most = between(parts[frame, 2 * b] ** 2 + parts[frame, 2 * b + 1] ** 2, most, np.inf)
+        power[frame, BINS] = most
+
+
+@kernel
+def _floor_and_ceiling(power: Floats) -> tuple[Floats, Floats]:
+    """For each block, and for the unfinished one, each bin's power in the quietest and the loudest block nearby."""
+    blocks = len(power) // BLOCK_FRAMES
+    means = np.zeros((max(blocks, 1), BINS), np.float32)
+    for frame in range(blocks * BLOCK_FRAMES):
+        for b in range(BINS):
+            means[frame // BLOCK_FRAMES, b] += power[frame, b] / f32(BLOCK_FRAMES)
+    floor, ceiling = np.full((blocks + 1, BINS), np.inf, np.float32), np.zeros((blocks + 1, BINS), np.float32)
+    for block in range(blocks + 1):
+        low, high = floor[block], ceiling[block]
+        for mean in means[max(block - _REACH_BLOCKS, 0) : block + _REACH_BLOCKS + 1]:
+            for b in range(BINS):
+                low[b] = mean[b] if mean[b] < low[b] else low[b]
+                high[b] = mean[b] if mean[b] > high[b] else high[b]
+    return floor, ceiling
 
 
 def _decibels(power: Floats) -> Floats:
@@ -39,10 +66,10 @@ def _decibels(power: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Frames:
-    """Consecutive frames: their candidate pitches, the features of each, and their loudness."""
+    """Consecutive frames: their candidates, the features of each, and their loudness."""
 
-    pitches: Floats  # (frames, CANDIDATES), 0 where there is none
-    features: Floats  # (pitches that are not 0, FEATURES)
+    traits: Floats  # (frames, CANDIDATES, TRAITS), 0 where there is no candidate
+    features: Floats  # (candidates, FEATURES)
     loudness_db: Floats  # (frames,)
 
 
@@ -58,36 +85,29 @@ class Spectrum:
         """Every frame that was not yet settled, and how many of the first are settled now."""
         self._append(samples)
         frames = self._describe()
-        complete_blocks = len(self._power) // _BLOCK_FRAMES
-        settled_rows = max((complete_blocks - _REACH_BLOCKS) * _BLOCK_FRAMES, self._settled_rows)
+        complete_blocks = len(self._power) // BLOCK_FRAMES
+        settled_rows = max((complete_blocks - _REACH_BLOCKS) * BLOCK_FRAMES, self._settled_rows)
         newly_settled = settled_rows - self._settled_rows
-        self._settled_rows = min(settled_rows, _REACH_BLOCKS * _BLOCK_FRAMES)
+        self._settled_rows = min(settled_rows, _REACH_BLOCKS * BLOCK_FRAMES)
         self._power = self._power[settled_rows - self._settled_rows :]
         return frames, newly_settled
 
     def _append(self, samples: Floats) -> None:
         self._samples = np.concatenate([self._samples, samples])
-        if len(self._samples) >= WINDOW_SAMPLES:
-            windows = sliding_window_view(self._samples, WINDOW_SAMPLES)[::_HOP_SAMPLES]
-            pieces = (
-                _power(windows[start : start + _CACHED_FRAMES]) for start in range(0, len(windows), _CACHED_FRAMES)
-            )
-            self._power = np.concatenate([self._power, *pieces])
-            self._samples = self._samples[len(windows) * _HOP_SAMPLES :]
+        frames = max((len(self._samples) - WINDOW_SAMPLES) // _HOP_SAMPLES + 1, 0)
+        power, windows = (
+            np.empty((frames, BINS + 1), np.float32),
+            np.empty((_CACHED_FRAMES, WINDOW_SAMPLES), np.float32),
+        )
+        for start in range(0, frames, _CACHED_FRAMES):
+            some = _windowed(self._samples[start * _HOP_SAMPLES :], windows[: frames - start])
+            # Any scaling but the default keeps NumPy's transform in single precision, which is twice as fast.
+            _write_power(np.fft.rfft(some, norm="forward").view(np.float32), power[start:])
+        self._power = np.concatenate([self._power, power]) if len(self._power) else power
+        self._samples = self._samples[frames * _HOP_SAMPLES :]
 
     def _describe(self) -> Frames:
         power, first = self._power, self._settled_rows
-        blocks = len(power) // _BLOCK_FRAMES
-        if blocks:
-            block_db = _decibels(power[: blocks * _BLOCK_FRAMES].reshape(blocks, _BLOCK_FRAMES, -1).mean(axis=1))
-        else:
-            block_db = _decibels(np.zeros((1, BINS + 1), np.float32))
-        reaches = [slice(max(block - _REACH_BLOCKS, 0), block + _REACH_BLOCKS + 1) for block in range(blocks + 1)]
-        block_peak_db = block_db[:, FIRST_BIN:BINS].max(axis=1)
-        block_of_frame = np.arange(first, len(power)) // _BLOCK_FRAMES
-        floor_db = np.array([block_db[reach].min(axis=0) for reach in reaches])[block_of_frame]
-        nearby_db = np.array([block_peak_db[reach].max() for reach in reaches])[block_of_frame]
-        level_db = _decibels(power)
-        np.maximum(floor_db, level_db[first:, BINS:] - _SPILL_DB, out=floor_db)
-        pitches, features = find_candidates(level_db, floor_db, nearby_db, first)
-        return Frames(pitches, features, _decibels(power[first:, FIRST_BIN:BINS].sum(axis=1)))
+        floor, ceiling = _floor_and_ceiling(power)
+        traits, features = find_candidates(_decibels(power), _decibels(floor), _decibels(ceiling), first)
+        return Frames(traits, features, _decibels(power[first:, FIRST_BIN:BINS].sum(axis=1)))
