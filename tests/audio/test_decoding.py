@@ -53,7 +53,7 @@ def test_a_voice_in_any_one_channel_is_found(channels):
     signals[:, channels // 2] = tone(1, 16000)
     assert_is_the_tone(decode_file(plain_wav(signals, 16000, channels), LIMITS), 1)
     layout = PcmLayout(16000, channels, "<f4")
-    assert_is_the_tone(decode_pcm(signals.tobytes(), layout, LIMITS), 1)
+    assert_is_the_tone(decode_pcm(signals.tobytes(), layout, LIMITS)[channels // 2], 1)
 
 
 def test_channels_in_opposite_phase_do_not_cancel():
@@ -70,6 +70,25 @@ def test_a_file_cut_short_gives_what_it_holds(name):
 def test_a_wav_written_to_a_pipe_has_no_true_length(claimed_bytes):
     data, size = plain_wav(tone(1, 8000), 8000), struct.pack("<I", claimed_bytes)
     assert_is_the_tone(decode_file(data[:4] + size + data[8:40] + size + data[44:], LIMITS), 1)
+
+
+@pytest.mark.parametrize("claimed_bytes", [2, 4001, 16000])
+def test_a_wav_whose_header_understates_its_length_is_read_whole(claimed_bytes):
+    data = plain_wav(tone(3, 8000), 8000)
+    header = data[:4] + struct.pack("<I", 36 + claimed_bytes) + data[8:40] + struct.pack("<I", claimed_bytes)
+    assert_is_the_tone(decode_file(header + data[44:], LIMITS), 3)
+
+
+@pytest.mark.parametrize(
+    "tag", [b"LIST" + struct.pack("<I", 9000), b"id3 " + struct.pack("<I", 9000), b"ID3\4\0\0\0\0"]
+)
+def test_tags_after_a_wav_s_audio_are_not_heard(tag):
+    assert len(decode_file(plain_wav(tone(1, 8000), 8000) + tag + b"cover art" * 1000, LIMITS)) == SAMPLE_RATE_HZ
+
+
+def test_many_channels_at_a_low_rate_count_as_at_a_usual_one():
+    data = plain_wav(np.zeros((4000, 32)), 4000, channels=32)
+    assert refusal_of(data, ClipLimits(clip_samples=32 * 40_000)) is Reason.TOO_LARGE
 
 
 def test_joined_files_may_change_rate_and_channels():
@@ -186,7 +205,7 @@ def test_how_pcm_is_cut_makes_no_difference(cuts, rate):
     decoder, edges = PcmDecoder(layout, LIMITS), [0, *sorted(cuts), None]
     pieces = [decoder.convert(batch) for a, b in pairwise(edges) for batch in decoder.unpack(data[a:b])]
     whole = decode_pcm(data, layout, LIMITS)
-    np.testing.assert_allclose(np.concatenate([*pieces, decoder.flush()]), whole, atol=1e-6)
+    np.testing.assert_allclose(np.concatenate([*pieces, decoder.flush()], axis=1), whole, atol=1e-6)
 
 
 def test_a_tag_that_is_not_utf_8_does_no_harm():

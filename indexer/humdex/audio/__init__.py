@@ -1,4 +1,4 @@
-"""Hearing: decoding, the spectrum, pitch candidates and the tracker.
+"""Hearing: decoding, the choice of a channel, the spectrum, pitch candidates and the tracker.
 
 Takes audio files and raw PCM, and gives a `PitchTrack`. May import `humdex.music` and `humdex.errors`.
 """

@@ -1,17 +1,19 @@
-"""Audio files and raw PCM to the mono samples that the pitch tracker takes."""
+"""Audio files and raw PCM to samples at the pitch tracker's rate."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import Any, Literal
 
 import av
 import numpy as np
 
+from humdex.audio.channels import TuneChannel
 from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ
+from humdex.audio.wav_length import understates_its_length
 from humdex.errors.cancellation import Checkpoint, carry_on
 from humdex.errors.refusal import Reason, Refusal, check_count, check_range
 from humdex.music.arrays import Floats
@@ -27,57 +29,60 @@ _CONTAINER_OPTIONS = {
 _CODEC_OPTIONS = {"max_pixels": "1"}
 _FRAMES_PER_BATCH = 64
 _PCM_BYTES_PER_BATCH = 2**20
+_LEAST_COUNTED_RATE_HZ = 48_000  # a channel is as much work to track at a low rate as at a usual one
 _LOUDEST_SAMPLE = 2.0**32  # some tools write floats on the scale of integers
 # PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless told not to. PyAV 19 has no such option.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class _Converter:
-    """Turns one clip's frames into mono at the tracker's rate, and holds the clip to the limits."""
+    """Turns one stream's frames into (channels, samples) at the tracker's rate, and holds the stream to the limits."""
 
     def __init__(self, limits: ClipLimits) -> None:
         self.seconds = 0.0
+        self.counted_samples = 0.0
+        self.channels = 0  # the most that it has had
         self._limits = limits
-        self._samples = 0
         self._source: tuple[str, int, int] | None = None
         self._resampler = av.AudioResampler()
-        self._channel_energy = np.zeros(1)
+        self._resampled: list[av.AudioFrame] = []
+        self._done: list[Floats] = []
 
-    def convert(self, frames: Iterable[av.AudioFrame]) -> Floats:
-        done: list[Floats] = []
-        resampled: list[av.AudioFrame] = []
-        for frame in frames:
-            channels = frame.layout.nb_channels
-            if (source := (frame.format.name, channels, frame.sample_rate)) != self._source:  # joined files change
-                _check_layout(frame.sample_rate, channels, self._limits)
-                done += self._loudest_channel(resampled), self.flush()
-                self._source, self._channel_energy, resampled = source, np.zeros(channels), []
-                self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE_HZ)
-            self.seconds += frame.samples / frame.sample_rate
-            self._samples += frame.samples * channels
-            self._limits.check_clip_seconds(round(self.seconds, 6))
-            check_count(self._samples, self._limits.clip_samples, "audio samples")
-            frame.pts = None
-            resampled += self._resampler.resample(frame)
-        return np.concatenate([*done, self._loudest_channel(resampled)])
+    def add(self, frame: av.AudioFrame) -> None:
+        channels = frame.layout.nb_channels
+        if (source := (frame.format.name, channels, frame.sample_rate)) != self._source:  # joined files change
+            _check_layout(frame.sample_rate, channels, self._limits)
+            self.flush()
+            self._source, self.channels = source, max(self.channels, channels)
+            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE_HZ)
+        seconds = frame.samples / frame.sample_rate
+        self.seconds += seconds
+        self.counted_samples += max(frame.samples * channels, seconds * self.channels * _LEAST_COUNTED_RATE_HZ)
+        self._limits.check_clip_seconds(round(self.seconds, 6))
+        check_count(round(self.counted_samples), self._limits.clip_samples, "audio samples")
+        frame.pts = None
+        self._resampled += self._resampler.resample(frame)
+        if len(self._resampled) >= _FRAMES_PER_BATCH:
+            self._gather()
 
-    def flush(self) -> Floats:
-        return self._loudest_channel(self._resampler.resample(None) if self._source else [])
+    def flush(self) -> None:
+        if self._source:
+            self._resampled += self._resampler.resample(None)
+            self._gather()
 
-    def _loudest_channel(self, frames: list[av.AudioFrame]) -> Floats:
-        """An average would cancel the voice wherever two channels are out of phase."""
-        if not frames:
-            return np.zeros(0, np.float32)
-        channels = len(self._channel_energy)
-        planes: list[tuple[Any, int]] = [(frame.planes[0], frame.samples * channels) for frame in frames]
-        samples = np.concatenate([np.frombuffer(plane, np.float32, count) for plane, count in planes])
-        _check_samples(samples)
-        if channels == 1:
-            return samples
-        by_channel = np.ascontiguousarray(samples.reshape(-1, channels).T)
-        self._channel_energy += by_channel.var(axis=1) * by_channel.shape[1]
-        loudest: Floats = by_channel[self._channel_energy.argmax()].copy()
-        return loudest
+    def take(self) -> Floats:
+        """What has been converted since the last call. A part with fewer channels than another repeats its own."""
+        self._gather()
+        done, self._done = self._done or [np.zeros((1, 0), np.float32)], []
+        return np.concatenate([part[np.arange(self.channels or 1) % len(part)] for part in done], axis=1)
+
+    def _gather(self) -> None:
+        if frames := self._resampled:
+            channels, self._resampled = frames[0].layout.nb_channels, []
+            planes: list[tuple[Any, int]] = [(frame.planes[0], frame.samples * channels) for frame in frames]
+            samples = np.concatenate([np.frombuffer(plane, np.float32, count) for plane, count in planes])
+            _check_samples(samples)
+            self._done.append(samples.reshape(-1, channels).T)
 
 
 def _check_layout(sample_rate_hz: int, channels: int, limits: ClipLimits) -> None:
@@ -91,45 +96,73 @@ def _check_samples(samples: Floats) -> None:
 
 
 def decode_file(data: bytes, limits: ClipLimits, checkpoint: Checkpoint = carry_on) -> Floats:
-    """The first audio stream of a file. Of a damaged or unfinished file, it gives the parts that can be read."""
+    """The one channel of a file that holds the tune."""
+    tune = TuneChannel()
+    tune.feed(decode_channels(data, limits, checkpoint))
+    return tune.samples()
+
+
+def decode_channels(data: bytes, limits: ClipLimits, checkpoint: Checkpoint = carry_on) -> Floats:
+    """(channels, samples), of all of a file's audio streams. Of a damaged file, it gives the parts that can be read."""
     limits.check_clip_bytes(len(data))
     if not data:
         raise Refusal(Reason.UNDECODABLE, "the audio file is empty")
-    converter = _Converter(limits)
-    pieces = []
+    wav_options = {"ignore_length": "1"} if understates_its_length(data) else {}
     try:
         with av.open(
             io.BytesIO(data),
             "r",
             options=_CODEC_OPTIONS,
-            container_options=_CONTAINER_OPTIONS,
+            container_options=_CONTAINER_OPTIONS | wav_options,
             **_LENIENT_TAGS,
         ) as file:
             if not file.streams.audio:
                 raise Refusal(Reason.UNDECODABLE, "the file holds no audio track")
-            frames = _readable_frames(file, checkpoint)
-            for first in frames:
-                pieces.append(converter.convert(chain([first], islice(frames, _FRAMES_PER_BATCH))))
-            pieces.append(converter.flush())
+            streams = _converted_streams(file, limits, checkpoint)
     except (av.FFmpegError, ValueError, OverflowError) as error:
         raise Refusal(
             Reason.UNDECODABLE, "the file cannot be decoded as audio: send wav, flac, mp3, ogg, opus, m4a or webm"
         ) from error
-    if not converter.seconds:
+    if not (longest := max((stream.shape[1] for stream in streams), default=0)):
         raise Refusal(Reason.UNDECODABLE, "the file holds no audio that can be decoded")
-    return np.concatenate(pieces)
+    if len(streams) == 1:
+        return streams[0]
+    return np.concatenate([np.pad(stream, ((0, 0), (0, longest - stream.shape[1]))) for stream in streams])
 
 
-def _readable_frames(file: av.container.InputContainer, checkpoint: Checkpoint) -> Iterator[av.AudioFrame]:
-    stream = file.streams.audio[0]
-    if stream.codec_context is None:
+def _converted_streams(file: av.container.InputContainer, limits: ClipLimits, checkpoint: Checkpoint) -> list[Floats]:
+    converters: dict[int, _Converter] = defaultdict(lambda: _Converter(limits))
+    for stream, frame in _readable_frames(file, limits.channels, checkpoint):
+        converters[stream].add(frame)
+        if len(converters) > 1:
+            _check_together(converters.values(), limits)
+    for converter in converters.values():
+        converter.flush()
+    return [converter.take() for converter in converters.values()]
+
+
+def _check_together(streams: Collection[_Converter], limits: ClipLimits) -> None:
+    channels, seconds = sum(stream.channels for stream in streams), max(stream.seconds for stream in streams)
+    check_range("channels", channels, 1, limits.channels)
+    counted = max(sum(stream.counted_samples for stream in streams), channels * seconds * _LEAST_COUNTED_RATE_HZ)
+    check_count(round(counted), limits.clip_samples, "audio samples")
+
+
+def _readable_frames(
+    file: av.container.InputContainer, most_streams: int, checkpoint: Checkpoint
+) -> Iterator[tuple[int, av.AudioFrame]]:
+    """Each frame of audio, after its stream's number."""
+    streams = {stream.index: stream for stream in file.streams.audio[:most_streams] if stream.codec_context is not None}
+    if not streams:
         return
-    stream.codec_context.thread_count = 1
+    for stream in streams.values():
+        stream.codec_context.thread_count = 1
     with suppress(av.FFmpegError, IndexError):
-        for packet in file.demux(stream):
+        for packet in file.demux(*streams.values()):
             checkpoint()
             with suppress(av.FFmpegError):
-                yield from stream.decode(packet)
+                for frame in streams[number := packet.stream.index].decode(packet):
+                    yield number, frame
 
 
 @dataclass(frozen=True)
@@ -176,15 +209,18 @@ class PcmDecoder:
                 yield samples.reshape(-1, self._channels)
 
     def convert(self, recorded: Floats) -> Floats:
-        """What `unpack` gave, as mono at the tracker's rate. The last few samples wait for the next call."""
+        """What `unpack` gave, as (channels, samples) at the tracker's rate. The last few wait for the next call."""
         frame = av.AudioFrame.from_ndarray(recorded.reshape(1, -1), format="flt", layout=f"{self._channels} channels")
         frame.sample_rate = self.sample_rate_hz
-        return self._converter.convert([frame])
+        self._converter.add(frame)
+        return self._converter.take()
 
     def flush(self) -> Floats:
-        return self._converter.flush()
+        self._converter.flush()
+        return self._converter.take()
 
 
 def decode_pcm(data: bytes, layout: PcmLayout, limits: ClipLimits) -> Floats:
+    """(channels, samples)"""
     decoder = PcmDecoder(layout, limits)
-    return np.concatenate([*map(decoder.convert, decoder.unpack(data)), decoder.flush()])
+    return np.concatenate([*map(decoder.convert, decoder.unpack(data)), decoder.flush()], axis=1)

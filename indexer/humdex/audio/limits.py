@@ -9,7 +9,7 @@ from humdex.errors.refusal import Reason, Refusal
 class ClipLimits:
     clip_bytes: int = 64 * 2**20  # five minutes of 48 kHz stereo WAV are 58 MB
     clip_seconds: float = 300.0
-    clip_samples: int = 120_000_000  # over all channels: five minutes of 192 kHz stereo
+    clip_samples: int = 120_000_000  # over all channels: five minutes of 192 kHz stereo, or of 8 at 48 kHz or less
     lowest_rate_hz: int = 4_000
     highest_rate_hz: int = 384_000
     channels: int = 32

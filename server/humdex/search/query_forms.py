@@ -7,8 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from humdex.audio.decoding import decode_file
-from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
+from humdex.audio.channels import TuneChannel
+from humdex.audio.decoding import decode_channels
+from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors import HumdexError
 from humdex.errors.cancellation import Checkpoint, carry_on
 from humdex.errors.refusal import Reason, Refusal, check_count, check_range
@@ -41,7 +42,7 @@ def from_file(data: bytes, limits: QueryLimits, checkpoint: Checkpoint = carry_o
     if reader := reader_recognising(data):
         return from_score(data, reader, limits)
     try:
-        return from_samples(decode_file(data, limits, checkpoint), checkpoint)
+        return from_samples(decode_channels(data, limits, checkpoint), checkpoint)
     except Refusal as refusal:
         if refusal.reason is Reason.UNDECODABLE:
             with suppress(Refusal):  # A MIDI file behind a stray header cannot be recognised, but can be read.
@@ -68,12 +69,13 @@ def check_holds_a_tune(pitch: PitchTrack) -> None:
 
 
 def from_samples(samples: Floats, checkpoint: Checkpoint = carry_on) -> Query:
-    """Mono audio at the tracker's rate."""
-    tracker = PitchTracker()
-    for start in range(0, len(samples), _SAMPLES_BETWEEN_CHECKPOINTS):
+    """Audio at the tracker's rate, either mono or of shape (channels, samples)."""
+    tune = TuneChannel()
+    for start in range(0, samples.shape[-1], _SAMPLES_BETWEEN_CHECKPOINTS):
         checkpoint()
-        tracker.feed(samples[start : start + _SAMPLES_BETWEEN_CHECKPOINTS])
-    return Query(tracker.track(), samples=samples)
+        tune.feed(np.atleast_2d(samples)[:, start : start + _SAMPLES_BETWEEN_CHECKPOINTS])
+        tune.catch_up()
+    return Query(tune.track(), samples=tune.samples())
 
 
 def _check_note_count(count: int, limits: QueryLimits) -> None:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
+from humdex.audio.channels import TuneChannel
 from humdex.audio.decoding import PcmDecoder, PcmLayout
-from humdex.audio.tracker import PitchTracker
 from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Floats
 from humdex.music.pitch_track import PitchTrack
@@ -55,9 +53,8 @@ class LiveSearch:
             raise Refusal(Reason.TEMPO_REQUIRED, f"{self._method} needs the tempo of a metronome: set tempo_bpm")
         self._decoder = PcmDecoder(layout, engine.limits)
         self._microphone = MicrophoneCheck(layout.sample_rate_hz)
-        self._tracker = PitchTracker()
+        self._tune = TuneChannel()
         self._gathered = b""
-        self._samples: list[Floats] = []
         self._reported_frames = 0
         self._next_step_seconds, self._next_ranking_seconds = _LEAST_STEP_SECONDS, _RANKING_SECONDS
         self._rankings: list[Ranking] = []
@@ -72,7 +69,7 @@ class LiveSearch:
             self._gathered += audio
             return self._progress(None, None)
         self._decode(audio)
-        pitch, seconds, ranking = self._tracker.track(), self._decoder.seconds_with(0), None
+        pitch, seconds, ranking = self._tune.track(), self._decoder.seconds_with(0), None
         self._next_step_seconds = seconds + _LEAST_STEP_SECONDS
         if seconds >= self._next_ranking_seconds - _ROUNDING_SECONDS:
             self._next_ranking_seconds = seconds + max(_RANKING_SECONDS, seconds * _RANKING_GROWTH)
@@ -86,25 +83,19 @@ class LiveSearch:
 
     def finish(self) -> Progress:
         self._decode(b"")
-        self._hear(self._decoder.flush())
-        pitch = self._tracker.track()
+        self._tune.feed(self._decoder.flush())
+        pitch = self._tune.track()
         return self._progress(pitch, self._rank(pitch))
 
     def _decode(self, audio: bytes) -> None:
         audio, self._gathered = self._gathered + audio, b""
         for recorded in self._decoder.unpack(audio):
             self._microphone.feed(recorded)
-            self._hear(self._decoder.convert(recorded))
-
-    def _hear(self, samples: Floats) -> None:
-        if len(samples):
-            self._samples.append(samples)
-            self._tracker.feed(samples)
+            self._tune.feed(self._decoder.convert(recorded))
 
     def _rank(self, pitch: PitchTrack) -> Ranking:
         check_holds_a_tune(pitch)
-        self._samples = [np.concatenate(self._samples)]
-        return self._engine.rank(self._query(pitch, self._samples[0]), self._method, self._limit)
+        return self._engine.rank(self._query(pitch, self._tune.samples()), self._method, self._limit)
 
     def _query(self, pitch: PitchTrack, samples: Floats | None = None) -> Query:
         return Query(pitch, samples=samples, tempo_bpm=self._tempo_bpm, first_beat_seconds=self._first_beat_seconds)
