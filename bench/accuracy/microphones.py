@@ -13,6 +13,7 @@ import numpy as np
 
 from bench.accuracy.labelled import Labelled, read_labelled
 from bench.tables import Row, print_table
+from humdex.audio.decoding import decode_file
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.errors.refusal import Refusal
 from humdex.evaluation.run import CONFIDENT
@@ -60,7 +61,7 @@ def _room(hum: Floats) -> Floats:
 
 def _opus(hum: Floats) -> Floats:
     encode = f"{_FFMPEG} {_FFMPEG_RAW} -i - -c:a libopus -b:a 8k -application voip -compression_level 3 -f ogg -"
-    return _piped(hum, encode, f"{_FFMPEG} -i - {_FFMPEG_RAW} -")
+    return decode_file(subprocess.check_output(encode.split(), input=hum.tobytes()), QueryLimits())
 
 
 def _suppressed(hum: Floats) -> Floats:
