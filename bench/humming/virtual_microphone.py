@@ -52,7 +52,7 @@ def virtual_microphone() -> Iterator[VirtualMicrophone]:
         folder = Path(name)
         (folder / "alsa.conf").write_text(_ALSA_CONFIGURATION)
         modules = [
-            "module-null-sink sink_name=microphone rate=48000 channels=1 norewinds=1",
+            "module-null-sink sink_name=microphone rate=48000 channels=2 norewinds=1",
             "module-null-sink sink_name=speaker rate=48000 norewinds=1",
             f"module-native-protocol-unix socket={folder / 'socket'} auth-anonymous=1",
         ]

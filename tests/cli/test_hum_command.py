@@ -19,6 +19,7 @@ from bench.humming.terminal import COLUMNS, ROWS, Terminal
 from bench.humming.virtual_microphone import PROGRAMS, virtual_microphone
 from humdex.client import Client
 from humdex.demo.generated_hum import wav_bytes
+from tests.audio.audio_files import encode
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the virtual microphone needs Linux")
 
@@ -180,6 +181,17 @@ def test_free_humming_into_a_fussy_microphone_needs_no_server(
         start_hum("--index", demo_index, "--free", "--device", "default", "--json") as process,
         microphone.hearing(clip),
     ):
+        assert best_path(process) == "ode-to-joy.mid"
+
+
+@pytest.mark.parametrize("right_gain", [-1, 0])
+def test_a_stereo_microphone_in_opposite_phase_or_with_a_dead_side_is_heard(
+    start_hum, microphone, server, hum, tmp_path, right_gain
+):
+    samples, rate_hz = read_wav(hum("ode-to-joy"))
+    left, clip = (samples / 32768).astype(np.float32), tmp_path / "stereo.wav"
+    clip.write_bytes(encode([left, right_gain * left], rate_hz))
+    with start_hum("--server", server.address, "--free", "--json") as process, microphone.hearing(clip):
         assert best_path(process) == "ode-to-joy.mid"
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from humdex.client.errors import AudioDeviceError
 
-# In order of preference. The first two leave room for a click that lies above every hum and whistle.
+# In order of preference. The first two leave room for the part of the click that lies above every whistle.
 SAMPLE_RATES_HZ = (48_000, 44_100, 96_000, 32_000, 24_000, 22_050, 16_000, 8_000)
 
 _INSTALL_PORTAUDIO = (
@@ -133,8 +133,10 @@ def _find_microphone(device: str | None) -> Microphone:
 def _in_a_working_format(number: int, direction: str) -> Device | None:
     audio = sounddevice()
     details, check = audio.query_devices(number), getattr(audio, f"check_{direction}_settings")
+    # Asked for mono, a sound system adds a stereo microphone's channels up, and in opposite phase they cancel.
+    usual_channels = (2, 1) if direction == "input" else (1, 2)
     for rate_hz in (*SAMPLE_RATES_HZ, round(details["default_samplerate"])):
-        for channels in dict.fromkeys((1, 2, details[f"max_{direction}_channels"])):
+        for channels in dict.fromkeys((*usual_channels, details[f"max_{direction}_channels"])):
             device = Device(number, details["name"], rate_hz, channels)
             with suppress(audio.PortAudioError):
                 check(**device.stream_options())

@@ -21,6 +21,7 @@ LEAD_SECONDS = 2.5 * BUFFER_SECONDS
 CHUNK_SECONDS = 0.05
 # A Bluetooth headset can take seconds to start, so a stall is shown well before it ends the recording.
 STALL_SECONDS, HOPELESS_STALL_SECONDS = 1.5, 5
+_OPPOSITE_CORRELATION = -0.3  # unrelated channels stay well above this
 
 
 class StreamClock:
@@ -36,6 +37,24 @@ class StreamClock:
         # A callback can only run late, so the earliest is the truest. Forgetting old ones follows drift and dropouts.
         self.origin_seconds = min(self._estimates)
         return self.origin_seconds
+
+
+class InPhaseMix:
+    """Mixes a microphone's channels to one, turning over any that are wired in opposite phase to the loudest."""
+
+    def __init__(self, channels: int) -> None:
+        self._products = np.zeros((channels, channels))  # of each two channels, summed over time
+
+    def mono(self, recorded: NDArray[np.int16]) -> NDArray[np.int16]:
+        """Takes the next block, of shape (frames, channels)."""
+        centred = recorded - recorded.mean(axis=0)
+        self._products += centred.T @ centred
+        loudest, levels = self._products.diagonal().argmax(), np.sqrt(self._products.diagonal())
+        is_opposite = self._products[loudest] < _OPPOSITE_CORRELATION * levels * levels[loudest]
+        # The first channel keeps its sign, or the mix would turn over whenever another became the loudest.
+        mixed = recorded @ np.where(is_opposite == is_opposite[0], 1, -1) / len(levels)
+        samples: NDArray[np.int16] = np.minimum(mixed, 32767).astype("<i2")
+        return samples
 
 
 class Recorder:
@@ -54,6 +73,7 @@ class Recorder:
         self._most_frames = round((self.start_seconds + seconds) * self.sample_rate_hz)
         self._blocks: list[bytes] = []
         self._frames = 0
+        self._mix = InPhaseMix(microphone.channels)
         self._clock = StreamClock()
         self._last_audio_time = time.monotonic()
         self._ended = threading.Event()
@@ -131,7 +151,7 @@ class Recorder:
         if self.has_ended:
             return
         self._clock.update(self.recorded_seconds, -_between(times.inputBufferAdcTime, times.currentTime))
-        mono = recorded[: self._most_frames - self._frames].mean(axis=1).astype("<i2")
+        mono = self._mix.mono(recorded)[: self._most_frames - self._frames]
         self._blocks.append(mono.tobytes())
         self._frames += len(mono)
         self._last_audio_time = time.monotonic()

@@ -6,6 +6,8 @@ import { Problem } from "./problem.js";
 
 // Voice processing takes a held note for noise and turns it down.
 const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
+// Asked for mono, a browser adds a stereo microphone's channels up, and in opposite phase they cancel.
+const WANTED = { ...UNPROCESSED, channelCount: { ideal: 2 } };
 const MEANWHILE = "The example, a file and typed notes work without it.";
 const FLUSH_TIMEOUT_MS = 500;
 
@@ -36,7 +38,7 @@ export async function openMicrophone({ tempoBpm, onBeat }) {
   await context.audioWorklet.addModule(new URL("capture-worklet.js", import.meta.url)).catch(() => {
     throw Problem.serverGone();
   });
-  const media = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED }).catch((error) => {
+  const media = await navigator.mediaDevices.getUserMedia({ audio: WANTED }).catch((error) => {
     throw problemOf(error);
   });
   const [track] = media.getAudioTracks();
@@ -57,7 +59,7 @@ export async function openMicrophone({ tempoBpm, onBeat }) {
         Object.assign(config, { tempoBpm, firstBeatSeconds: leadSeconds + roundTripSeconds });
       }
       capture = new AudioWorkletNode(context, "capture", {
-        channelCount: 1,
+        channelCount: 2,
         channelCountMode: "explicit",
         processorOptions: { startFrame: Math.round(startSeconds * context.sampleRate) },
       });
