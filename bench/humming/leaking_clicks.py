@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.humming.recordings import int16_bytes, print_accuracies, rank_in, recordings_command, samples_of
+from bench.training.sound import filtered
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.client import Client, SearchError
 from humdex.client.metronome import Beats, Metronome
@@ -19,6 +20,7 @@ from humdex.server.serving import private_server
 from humdex.v1 import search_pb2 as pb
 
 MICROPHONE_RATE_HZ = 48_000
+HEADSET_TOP_HZ = 3_400
 HUM_PEAK = 0.2
 ROOM_NOISE_LEVEL = 0.0005
 REVERBERATION_SECONDS = 0.4
@@ -41,6 +43,12 @@ def in_a_room(sound: Floats, random: np.random.Generator) -> Floats:
     return np.asarray(heard / np.abs(heard).max(), np.float32)
 
 
+def through_a_headset(sound: Floats) -> Floats:
+    """Only what a telephone's band holds, scaled to a peak of 1."""
+    heard = filtered(sound.astype(np.float64), (np.linspace(0, MICROPHONE_RATE_HZ / 2, 500) < HEADSET_TOP_HZ) * 1.0)
+    return np.asarray(heard / np.abs(heard).max(), np.float32)
+
+
 @recordings_command
 def main(index_dir: Path, queries_tsv: Path, every: int) -> None:
     ranks: dict[str, list[float]] = defaultdict(list)
@@ -53,8 +61,10 @@ def main(index_dir: Path, queries_tsv: Path, every: int) -> None:
             hum = np.pad(hum * HUM_PEAK / np.abs(hum).max(), (round(beats.first_beat_seconds * MICROPHONE_RATE_HZ), 0))
             hum += random.normal(0, ROOM_NOISE_LEVEL, len(hum))
             clicks = in_a_room(Metronome(beats, MICROPHONE_RATE_HZ).next_block(len(hum), 0).astype(np.float32), random)
-            for condition, leak_db in LEAKS_DB.items():
-                audio = int16_bytes((hum + clicks * HUM_PEAK * 10 ** (leak_db / 20)).astype(np.float32))
+            leaks = {condition: clicks * 10 ** (leak_db / 20) for condition, leak_db in LEAKS_DB.items()}
+            leaks["a headset's, as loud as the hum"] = through_a_headset(clicks)
+            for condition, leak in leaks.items():
+                audio = int16_bytes((hum + leak * HUM_PEAK).astype(np.float32))
                 pcm = pb.Pcm(format=pb.PcmFormat(sample_rate_hz=MICROPHONE_RATE_HZ), data=audio)
                 try:
                     response = client.send(pb.SearchRequest(pcm=pcm), tempo_bpm=query.tempo_bpm)

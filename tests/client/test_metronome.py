@@ -3,7 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from humdex.client.metronome import ACCENT_PEAK, ACCENT_SECONDS, Beats, Metronome, click_sound
+from humdex.client.metronome import (
+    ACCENT_PEAK,
+    ACCENT_SECONDS,
+    CLICK_PEAK,
+    CLICK_SECONDS,
+    Beats,
+    Metronome,
+    click_sound,
+)
 from humdex.client.playback import render
 from humdex.v1.search_pb2 import Note
 
@@ -38,9 +46,17 @@ def test_clicks_stay_on_the_beat_for_minutes_and_each_bar_starts_with_an_accent(
 
 
 @pytest.mark.parametrize("rate_hz", [22_050, 44_100, 48_000, 96_000])
-def test_a_click_has_next_to_nothing_where_people_hum_or_whistle(rate_hz):
+def test_a_click_has_little_where_people_hum_or_whistle(rate_hz):
     power = np.abs(np.fft.rfft(click_sound(rate_hz, ACCENT_SECONDS, ACCENT_PEAK), n=rate_hz)) ** 2
-    assert power[:4_600].sum() < 1e-4 * power.sum()
+    assert power[:4_600].sum() < 0.05 * power.sum()
+
+
+@pytest.mark.parametrize("rate_hz", [8_000, 16_000, 44_100, 48_000])
+@pytest.mark.parametrize(("seconds", "peak"), [(CLICK_SECONDS, CLICK_PEAK), (ACCENT_SECONDS, ACCENT_PEAK)])
+def test_a_click_is_heard_through_a_headset_that_plays_only_a_telephone_s_band(rate_hz, seconds, peak):
+    spectrum = np.fft.rfft(click_sound(rate_hz, seconds, peak) / 32768, n=rate_hz)
+    spectrum[3_400:] = 0
+    assert np.abs(np.fft.irfft(spectrum)).max() > peak / 10
 
 
 def test_a_passage_sounds_its_own_notes_at_their_pitch():

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 BEATS_PER_BAR = 4
-# Whistling ends near 4.5 kHz. A hiss above that has no pitch, and hides none, when it leaks into the microphone.
-CLICK_BAND_HZ = (5_600, 11_000)
+# A hiss has no pitch to be taken for a note when it leaks into the microphone. Most of it lies above every whistle,
+# where it hides none either. A headset whose microphone is open may play nothing over 3.4 kHz, so some lies below that.
+CLICK_BAND_HZ, HEADSET_BAND_HZ = (5_600, 11_000), (500, 3_400)
+HEADSET_BAND_LEVEL = 0.14  # of the other band's amplitude; if louder or narrower, its echo is heard as a whistle
 CLICK_SECONDS, CLICK_PEAK = 0.02, 0.35
 ACCENT_SECONDS, ACCENT_PEAK = 0.05, 0.8
 
@@ -68,11 +70,15 @@ class Metronome:
 
 def click_sound(sample_rate_hz: int, seconds: float, peak: float) -> NDArray[np.int16]:
     """A tick like a closed hi-hat: many unrelated high tones under a quick decay. `peak` is a share of full scale."""
-    high_hz = min(CLICK_BAND_HZ[1], 0.48 * sample_rate_hz)
-    low_hz = min(CLICK_BAND_HZ[0], 0.75 * high_hz)
     times = np.arange(round(seconds * sample_rate_hz)) / sample_rate_hz
+    top_hz = 0.48 * sample_rate_hz
     seeded = random.Random(0)  # numpy.random would add to the start-up time.
-    tones = [np.sin(2 * np.pi * (seeded.uniform(low_hz, high_hz) * times + seeded.random())) for _ in range(48)]
+    tones = [
+        level * np.sin(2 * np.pi * (seeded.uniform(low_hz, min(high_hz, top_hz)) * times + seeded.random()))
+        for (low_hz, high_hz), level in ((CLICK_BAND_HZ, 1), (HEADSET_BAND_HZ, HEADSET_BAND_LEVEL))
+        if low_hz < top_hz
+        for _ in range(48)
+    ]
     # A sudden start would spread the sound down into the range of the voice.
     attack = np.sin(np.pi / 2 * np.minimum(times / 0.002, 1)) ** 2
     sound = np.sum(tones, axis=0) * attack * (1 - times / seconds) ** 3
