@@ -1,19 +1,16 @@
 """python -m bench.accuracy PART INDEX_DIR QUERIES_TSV..."""
 
-import copy
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
 import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bench.accuracy.conditions import CONDITIONS
-from bench.accuracy.everywhere import Everywhere
+from bench.accuracy.everywhere import best_places_in
 from bench.accuracy.labelled import Labelled, read_labelled
 from bench.tables import Row, print_table
 from humdex.audio.tracker import PitchTracker
@@ -23,8 +20,8 @@ from humdex.evaluation.run import CONFIDENT
 from humdex.indexer.index import open_index
 from humdex.search.methods.align import Align
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, contour_of
-from humdex.search.methods.align.readings import LONGEST_FRAMES
-from humdex.search.methods.align.segments import segments_of
+from humdex.search.methods.align.segments import line_of, segments_of
+from humdex.search.methods.align.variants import LONGEST_FRAMES
 from humdex.search.query import Query
 
 Sets = dict[str, list[Labelled]]
@@ -80,18 +77,19 @@ def _loss(align: Align, row: Labelled) -> str:
     if rank == 1:
         return "found"
     contour = contour_of(row.query.track)[:LONGEST_FRAMES]
-    if len(contour) < 3 * FRAMES_PER_SECOND or not (found := align.finalists(contour, None, 10)):
+    if len(contour) < 3 * FRAMES_PER_SECOND:
         return "under 3 s of pitch"
     if confidence >= CONFIDENT:
         return "another file is confident"
     hum, own = segments_of(contour), np.flatnonzero(np.isin(align.melodies.song, row.songs))
-    places = Everywhere(align, own).placements(contour, hum, None, align.plan.looks[0].effort)
-    best_own = align.paths(hum, places, retrace=False).cost.min()
-    rivals = found.places.of(np.flatnonzero(~np.isin(found.places.melody, own)))
-    ahead = np.count_nonzero(align.paths(hum, rivals, retrace=False).cost < best_own)
-    if ahead >= 10:
+    line, last_pass = line_of(contour, hum), align.plan.passes[-1]
+    places = align.shortlist.placements(line, align.span_model.spans(line), None, last_pass.effort)
+    places = places.joined(best_places_in(align, hum, own))
+    found = align.ranker.finalists(contour, hum, places, None, last_pass.finalists)
+    ahead = np.flatnonzero(np.isin(found.places.melody[found.order], own) if found else [])
+    if not len(ahead) or ahead[0] >= 10:
         return "fits nowhere in its song"
-    return "shortlist" if rank > 10 and not ahead else "ranking"
+    return "shortlist" if ahead[0] == 0 else "ranking"
 
 
 def misses(align: Align, sets: Sets) -> Iterator[Row]:
@@ -124,26 +122,7 @@ def conditions(align: Align, sets: Sets) -> Iterator[Row]:
         yield {"condition": condition, **cells}
 
 
-def no_shortlist(align: Align, sets: Sets) -> Iterator[Row]:
-    """The ranking alone, with the shortlist and with every melody aligned. The second takes seconds a query."""
-    exhaustive = copy.copy(align)
-    exhaustive.shortlist = Everywhere(align, np.arange(len(align.melodies)))
-    exhaustive.plan = replace(align.plan, looks=(replace(align.plan.looks[-1], aligned=10**6, settled=0),))
-    for name, method in {"shortlist": align, "every melody": exhaustive}.items():
-        answers, seconds = [], []
-        for row in (row for rows in sets.values() for row in rows):
-            began = time.perf_counter()
-            answers.append(_ask(method, row))
-            seconds.append(time.perf_counter() - began)
-        yield {
-            "search": name,
-            "queries": len(answers),
-            "top-1 / top-10": _tops(answers),
-            "p50 ms": 1000 * median(seconds),
-        }
-
-
-PARTS = {part.__name__: part for part in (unseen, calibration, tempo, misses, conditions, no_shortlist)}
+PARTS = {part.__name__: part for part in (unseen, calibration, tempo, misses, conditions)}
 
 
 @click.command()

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.demo.generated_hum import generate_hum
 from humdex.demo.tunes import demo_tunes
-from humdex.indexer.windows.align.cutting import build_windows
+from humdex.indexer.windows.align.codes import build_windows
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align import Align
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, contour_of
-from humdex.search.methods.align.segments import segments_of
-from humdex.search.methods.align.shortlist import hum_windows
+from humdex.search.methods.align.segments import line_of, segments_of
+from humdex.search.methods.align.spans import SpanModel
 from humdex.search.query import Query
 
 
@@ -37,9 +37,9 @@ def main(png_file: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     for frame, change in zip(hum.cut_frames[:-1], hum.change, strict=True):
         cuts.axvline(seconds[frame], color="tab:blue", alpha=0.1 + 0.6 * float(change), linewidth=0.8)
-    spans = np.rint(np.array(hum_windows(hum, 6)[:2]) * FRAMES_PER_SECOND).astype(int)
+    spans = np.rint(np.array(SpanModel.load().spans(line_of(contour, hum))[:2])[:, :6] * FRAMES_PER_SECOND).astype(int)
     cuts.hlines(contour.semitones.min() - 1 - 0.6 * np.arange(6), *seconds[spans], color="tab:orange", linewidth=2.5)
-    cuts.set_title("The hum's pitch, its cuts (blue) and the first six windows for FAISS (orange)", loc="left")
+    cuts.set_title("The hum's pitch, its cuts (blue) and the first six spans for FAISS (orange)", loc="left")
     for axes, hit, place in zip(matches, hits, ("First", "Second"), strict=True):
         melody = melodies[hit.melody]
         written = (

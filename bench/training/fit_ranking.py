@@ -1,10 +1,11 @@
-"""Fit the weights of `align` to labelled hums: python -m bench.training.fit_ranking INDEX_DIR QUERIES_TSV...
+"""Fit the weights of `align` to labelled hums: python -m bench.training.fit_ranking --set INDEX_DIR QUERIES_TSV...
 
 Only the fitting part of the queries is used (see bench.accuracy.labelled). Each is also used in a second form, begun
 at a random moment and at another tempo, so that the weights cannot lean on where or how fast these people sang.
 """
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,31 +14,45 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from bench.accuracy.labelled import Labelled, read_labelled
+from bench.accuracy.labelled import read_labelled
 from bench.training.singer import speak
 from humdex.indexer.index import open_index
-from humdex.indexer.windows.align.cutting import build_windows
-from humdex.indexer.windows.window_set import WindowSet
-from humdex.music.arrays import Doubles, Longs
-from humdex.music.melody import MelodyTable
+from humdex.music.arrays import Bools, Doubles
 from humdex.music.pitch_track import PitchTrack
 from humdex.search.methods.align import aligner, confidence, passages
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
-from humdex.search.methods.align.readings import LONGEST_FRAMES
-from humdex.search.methods.align.search import Align, Plan
+from humdex.search.methods.align.ranking import Ranker
+from humdex.search.methods.align.rescoring import Rescorer
+from humdex.search.methods.align.search import Align
 from humdex.search.methods.align.segments import Segments, segments_of
 from humdex.search.methods.align.shortlist import Placements
+from humdex.search.methods.align.variants import LONGEST_FRAMES
 from humdex.search.methods.align.weights import Weights
 
-_RIVALS = 31
+_RIVALS = 23
 _HOPELESS = np.exp(-5)  # a hum of the wrong tune must not drag the weights after it
 _EITHER_SIGN = ("note", "repeat")
+_COLLECTION_SIZES = (60, 60, 300, 2000, None)  # None is the whole index
+_MISSING_SHARE = 0.1  # of the hums, whose song is not in the collection
+_MOST_HUMS = 350  # for each collection
+
+
+@dataclass(frozen=True)
+class Collection:
+    """An index, and hums with the songs that are right for each."""
+
+    align: Align
+    hums: list[tuple[Contour, list[int]]]
+
+    def use(self, weights: Weights) -> None:
+        self.align.ranker = Ranker(self.align.melodies, self.align.shortlist.songs, weights)
 
 
 @dataclass(frozen=True)
 class Contest:
     """A hum, with its right passage first and then the wrong ones that fit it best."""
 
+    align: Align
     contour: Contour
     hum: Segments
     places: Placements
@@ -47,18 +62,18 @@ def _varied(rng: np.random.Generator, track: PitchTrack) -> PitchTrack:
     late_frames = np.argmax(track.semitones > 0) + rng.uniform(0.3, 1.8) * track.frames_per_second
     kept = slice(int(late_frames) if rng.random() < 0.6 else 0, None)
     loudness = None if track.loudness_db is None else track.loudness_db[kept]
-    return PitchTrack(track.semitones[kept], track.frames_per_second * np.exp(rng.uniform(-0.35, 0.35)), loudness)
+    return PitchTrack(track.semitones[kept], track.frames_per_second * np.exp(rng.uniform(-0.25, 0.25)), loudness)
 
 
-def _contest(align: Align, contour: Contour, songs: Sequence[int]) -> Contest | None:
-    found = align.finalists(contour, None, 2 * _RIVALS)
-    if not found:
-        return None
-    right = np.isin(align.melodies.song[found.places.melody], songs)
-    if not right.any() or (~right).sum() < _RIVALS:
-        return None
-    rows = np.append(np.argmax(right), np.flatnonzero(~right)[:_RIVALS])
-    return Contest(contour, segments_of(contour), found.places.of(rows))
+def contests_in(collection: Collection) -> Iterator[Contest]:
+    align = collection.align
+    for contour, songs in collection.hums:
+        if found := align.finalists(contour, None, 2 * _RIVALS, passes=align.plan.passes[-1:]):
+            right = np.isin(align.melodies.song[found.places.melody], songs)
+            wrong = np.flatnonzero(~np.isin(found.tunes, found.tunes[right]))
+            if right.any() and len(wrong) >= _RIVALS:
+                rows = np.append(np.where(right, found.leads, -np.inf).argmax(), wrong[:_RIVALS])
+                yield Contest(align, contour, segments_of(contour), found.places.of(rows))
 
 
 def _loss(scores: Doubles) -> float:
@@ -73,109 +88,109 @@ def _fitted(terms: Doubles, start: dict[str, float], stiffness: float) -> dict[s
     best = minimize(
         lambda w: _loss(terms @ w) + springs @ (w - before) ** 2, before, bounds=bounds, options={"maxiter": 30}
     )
+    print(f"loss {_loss(terms @ before):.4f}, now {_loss(terms @ best.x):.4f}, over {len(terms)} contests", flush=True)
     return dict(zip(start, best.x.tolist(), strict=True))
 
 
-def fit_order(make: Callable[[Weights], Align], contests: list[Contest], weights: Weights, rounds: int) -> Weights:
+def fit_paths(collections: Sequence[Collection], contests: list[Contest], weights: Weights, rounds: int) -> Weights:
     """Aligning and fitting take turns."""
 
     def traced(trial: Weights) -> list[aligner.Paths]:
-        align = make(trial)
-        return [align.paths(contest.hum, contest.places, retrace=True) for contest in contests]
-
-    def loss(trial: Weights) -> float:
-        return _loss(np.minimum([paths.cost for paths in traced(trial)], 1e4))
+        for collection in collections:
+            collection.use(trial)
+        return [contest.align.ranker.paths(contest.hum, contest.places, retrace=True) for contest in contests]
 
     for round_ in range(rounds):
         terms = np.array([paths.terms for paths in traced(weights) if np.isfinite(paths.cost).all()], np.float64)
         weights = replace(weights, path=_fitted(terms, {name: weights.path[name] for name in aligner.TERMS}, 0.012))
         if round_ == rounds // 2:
-            for name, value in weights.habits.items():
-                trials = [replace(weights, habits={**weights.habits, name: value * k}) for k in (1, 0.75, 1.33)]
-                weights = min(trials, key=loss)
-        print(f"round {round_ + 1}: loss {loss(weights):.4f}", flush=True)
-
-    melodies = make(weights).melodies
-    wholes = [
-        passages.Passages(contest.contour, contest.hum, contest.places.melody, paths, melodies).terms()
-        for contest, paths in zip(contests, traced(weights), strict=True)
-        if np.isfinite(paths.cost).all()
-    ]
-    return replace(weights, passage=_fitted(np.array(wholes), dict.fromkeys(passages.TERMS, 1.0), 5e-4))
+            for name, value in weights.drift.items():
+                trials = [replace(weights, drift={**weights.drift, name: value * k}) for k in (1, 0.75, 1.33)]
+                weights = min(trials, key=lambda trial: _loss(np.minimum([p.cost for p in traced(trial)], 1e4)))
+    return weights
 
 
-def _sub_collection(melodies: MelodyTable, songs: Longs) -> MelodyTable:
-    bounds = np.searchsorted(melodies.song, [songs, songs + 1]).T
-    return MelodyTable.of_songs([[melodies[m] for m in range(*bound)] for bound in bounds])
+def fit_passages(contests: list[Contest], weights: Weights) -> Weights:
+    rescorer = Rescorer.load()
+    judged = (each.align.ranker.passages(each.contour, each.hum, each.places)[0] for each in contests)
+    terms = np.array([each.terms(rescorer) for each in judged if len(each.melody) > _RIVALS])
+    return replace(weights, passage=_fitted(terms, dict.fromkeys(passages.TERMS, 0.7), 5e-4))
 
 
-def fit_confidence(
-    rng: np.random.Generator, melodies: MelodyTable, hums: list[tuple[Contour, list[int]]], weights: Weights
-) -> Weights:
-    """Hums meet random collections of many sizes, each holding the songs of about two thirds of them.
+def _searches(rng: np.random.Generator, collection: Collection) -> Iterator[tuple[Doubles, Doubles, Bools]]:
+    """The confidence's terms, and each tune's lead and whether it is right, in random parts of the collection.
 
-    A hum is also cut short at times, as it is while the user is still humming.
+    A hum is cut short at times, as it is while the user is still humming.
     """
-    every_song, answers = int(melodies.song[-1]) + 1, np.unique([song for _, songs in hums for song in songs])
-    others = np.setdiff1d(np.arange(every_song), answers)
-    doubts, scores, truths = [], [], []
-    for size in (60, 60, 60, 300, 300, 2000, every_song):
-        present = rng.permutation(answers)[: min(size // 2, 2 * len(answers) // 3)]
-        songs = np.append(present, rng.permutation(others)[: size - len(present)])
-        table = _sub_collection(melodies, songs)
-        align = Align(table, build_windows(table), weights=weights)
-        held = np.array([np.isin(right, present).any() for _, right in hums])
-        asked = rng.permutation(np.flatnonzero(held))[:600]
-        for number in (*asked, *rng.permutation(np.flatnonzero(~held))[: len(asked) // 2]):
-            contour, right = hums[number]
-            contour = contour[: int(rng.uniform(2, 7) * FRAMES_PER_SECOND)] if rng.random() < 0.3 else contour
-            if len(contour) >= FRAMES_PER_SECOND and (found := align.finalists(contour, None, 1)):
-                tune = found.passages.tunes(np.argsort(found.scores))
-                is_right = np.isin(songs[table.song[found.places.melody]], right)
-                leaders = np.unique(tune)
-                padding = (0, align.plan.finalists - len(leaders))
-                doubts.append(found.doubt_terms)
-                scores.append(np.pad(found.scores[leaders], padding, constant_values=1e3))
-                truths.append(np.pad(np.isin(leaders, tune[is_right]), padding))
-    doubt, score, truth = np.array(doubts), np.array(scores), np.array(truths)
+    align, hums = collection.align, collection.hums
+    song_count, answers = align.melodies.count_songs(), list({tuple(songs) for _, songs in hums if songs})
+    others = np.setdiff1d(np.arange(song_count), np.concatenate(answers))
+    for size in (min(size or song_count, song_count) for size in _COLLECTION_SIZES):
+        chosen = rng.permutation(len(answers))[: min(size // 2, 4 * len(answers) // 5)]
+        present = np.concatenate([answers[each] for each in chosen])
+        allowed = np.isin(
+            np.arange(song_count), np.append(present, rng.permutation(others)[: max(size - len(present), 0)])
+        )
+        shortlist = align.shortlist.among(allowed[align.melodies.song])
+        held = np.array([allowed[songs].any() for _, songs in hums])
+        asked = rng.permutation(np.flatnonzero(held))[: _MOST_HUMS * (3 if size == song_count else 1)]
+        missing = rng.permutation(np.flatnonzero(~held))[: round(len(asked) * _MISSING_SHARE / (1 - _MISSING_SHARE))]
+        for contour, songs in (hums[number] for number in (*asked, *missing)):
+            contour = contour[: int(rng.uniform(2, 7) * FRAMES_PER_SECOND)] if rng.random() < 0.25 else contour
+            passes = (align.plan.passes[rng.integers(len(align.plan.passes))],)
+            if len(contour) >= FRAMES_PER_SECOND and (found := align.finalists(contour, None, 10, shortlist, passes)):
+                is_right, leaders = np.isin(align.melodies.song[found.places.melody], songs), np.unique(found.tunes)
+                yield found.confidence_terms, found.leads[leaders], np.isin(leaders, found.tunes[is_right])
+
+
+def fit_confidence(rng: np.random.Generator, collections: Sequence[Collection], weights: Weights) -> Weights:
+    searches = [search for collection in collections for search in _searches(rng, collection)]
+    most = max(len(leads) for _, leads, _ in searches)
+    terms = np.array([terms for terms, _, _ in searches])
+    leads = np.array([np.pad(leads, (0, most - len(leads)), constant_values=-1e3) for _, leads, _ in searches])
+    truth = np.array([np.pad(right, (0, most - len(right))) for _, _, right in searches])
     truth = np.column_stack([truth, ~truth.any(axis=1)])
 
     def loss(w: Doubles) -> float:
-        log_odds = np.pad((doubt @ w[1:])[:, None] - w[0] * score, ((0, 0), (0, 1)))
+        log_odds = np.pad((terms @ w[1:])[:, None] + w[0] * leads, ((0, 0), (0, 1)))
         chance = np.exp(logsumexp(np.where(truth, log_odds, -1e9), axis=1) - logsumexp(log_odds, axis=1))
         return float(-np.log(chance + _HOPELESS).mean())
 
     names = (confidence.SHARPNESS, *confidence.TERMS)
-    best = minimize(loss, [weights.confidence.get(name, 0) for name in names])
+    best = minimize(loss, [weights.confidence[name] for name in names])
     print(f"confidence: loss {best.fun:.4f} over {len(truth)} searches")
     return replace(weights, confidence=dict(zip(names, best.x.tolist(), strict=True)))
 
 
-def fit(melodies: MelodyTable, windows: WindowSet, labelled: list[Labelled], rounds: int) -> Weights:
-    rng, weights = np.random.default_rng(0), Weights.load()
-    tracks = [(track, row.songs) for row in labelled for track in (row.query.track, _varied(rng, row.query.track))]
-    hums = [
-        (contour[:LONGEST_FRAMES], songs)
-        for track, songs in tracks
-        if len(contour := contour_of(track)) >= FRAMES_PER_SECOND
-    ]
-    if rounds:
-        thorough = Align(melodies, windows, Plan(looks=Plan().looks[-1:]), weights)
-        contests = [contest for hum in hums if (contest := _contest(thorough, *hum))]
-        weights = fit_order(lambda trial: Align(melodies, windows, weights=trial), contests, weights, rounds)
-    speech = (PitchTrack(speak(rng, rng.uniform(3, 12)), FRAMES_PER_SECOND) for _ in range(len(hums) // 6))
-    return fit_confidence(rng, melodies, hums + [(contour_of(track), []) for track in speech], weights)
+def _collection(rng: np.random.Generator, index_dir: Path, tables: list[Path], most: int) -> Collection:
+    index = open_index(index_dir)
+    rows = [row for table in tables for row in [row for row in read_labelled(table, index) if row.fitting][:most]]
+    rows = [row for row in rows if row.query.track.voiced_seconds]
+    tracks = [(track, row.songs) for row in rows for track in (row.query.track, _varied(rng, row.query.track))]
+    tracks += [(PitchTrack(speak(rng, rng.uniform(3, 12)), FRAMES_PER_SECOND), []) for _ in range(len(tracks) // 20)]
+    hums = [(contour_of(track)[:LONGEST_FRAMES], songs) for track, songs in tracks if len(track.semitones)]
+    return Collection(
+        Align(index.melodies, index.windows["align"]), [h for h in hums if len(h[0]) >= FRAMES_PER_SECOND]
+    )
 
 
 @click.command(help=__doc__)
-@click.argument("index_dir", type=Path)
-@click.argument("tables", type=Path, nargs=-1, required=True)
-@click.option("--rounds", default=4, show_default=True, help="0 fits only the confidence.")
-@click.option("--most", default=400, show_default=True, help="Queries to use from each table.")
-def main(index_dir: Path, tables: tuple[Path, ...], rounds: int, most: int) -> None:
-    index = open_index(index_dir)
-    labelled = [row for table in tables for row in [row for row in read_labelled(table, index) if row.fitting][:most]]
-    fit(index.melodies, index.windows["align"], labelled, rounds).save()
+@click.option("--set", "sets", type=(Path, Path), multiple=True, required=True, help="An index, and queries for it.")
+@click.option("--rounds", default=3, show_default=True, help="Of fitting the aligner's costs; 0 keeps them.")
+@click.option("--most", default=300, show_default=True, help="Queries to use from each table.")
+def main(sets: tuple[tuple[Path, Path], ...], rounds: int, most: int) -> None:
+    rng, weights, tables = np.random.default_rng(0), Weights.load(), defaultdict(list)
+    for index_dir, table in sets:
+        tables[index_dir].append(table)
+    collections = [_collection(rng, index_dir, own, most) for index_dir, own in tables.items()]
+    contests = [contest for collection in collections for contest in contests_in(collection)]
+    weights = fit_paths(collections, contests, weights, rounds)
+    for collection in collections:
+        collection.use(weights)
+    weights = fit_passages(contests, weights)
+    for collection in collections:
+        collection.use(weights)
+    fit_confidence(rng, collections, weights).save()
 
 
 if __name__ == "__main__":

@@ -19,8 +19,12 @@ def shipped(model: torch.nn.Sequential) -> Network:
 
 
 def train(models: Sequence[torch.nn.Module], batch_loss: Callable[[], torch.Tensor], steps: int, rate: float) -> None:
-    optimiser = torch.optim.AdamW([weights for model in models for weights in model.parameters()], rate)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.05)
+    optimiser = torch.optim.AdamW(
+        [weights for model in models for weights in model.parameters()], rate, weight_decay=0.02, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, rate, total_steps=steps, pct_start=0.05, anneal_strategy="linear"
+    )
     losses = []
     for step in range(1, steps + 1):
         optimiser.zero_grad()

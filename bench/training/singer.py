@@ -1,4 +1,7 @@
-"""A simulated singer: a melody to the pitch curve that a person of random skill might produce."""
+"""A simulated singer: a melody to the pitch curve that a person of random skill might produce.
+
+The sizes of the errors follow those of real hums once aligned to their songs, with a longer tail of poor singers.
+"""
 
 from dataclasses import dataclass
 
@@ -42,23 +45,25 @@ def _sung_pitches(rng: np.random.Generator, written: Floats, lengths: Doubles, f
     lost_key = (rng.random(count) < 0.04 * flaws) * rng.normal(0, 1.8, count)
     pitches = np.cumsum(intervals * np.clip(1 - flaws * rng.normal(0.06, 0.11), 0.45, 1.25) + slips + lost_key)
     pitches += rng.normal(size=count) * flaws * np.where(brief, 0.45, 0.28)
-    pitches += (rng.random(count) < rng.choice([0.01, 0.04, 0.12])) * rng.choice([-3, -2, -2, -1, 1, 2, 2, 3], count)
+    pitches += (rng.random(count) < rng.choice([0, 0.01, 0.02, 0.06])) * rng.choice([-3, -2, -2, -1, 1, 2, 2, 3], count)
     pitches += np.cumsum(np.roll(long, 1) * (rng.random(count) < 0.12 * flaws) * rng.normal(0, 2.5, count))
     # A brief note often stops short of its pitch, between it and its neighbours.
     neighbours = (np.roll(pitches, 1) + np.roll(pitches, -1)) / 2
-    pitches += (neighbours - pitches) * brief * rng.random(count) * rng.choice([0, 0.3, 0.8])
-    dropped = brief & (rng.random(count) < rng.choice([0, 0.1, 0.35]))
+    pitches += (neighbours - pitches) * brief * rng.random(count) * rng.choice([0, 0.1, 0.3, 0.7])
+    dropped = brief & (rng.random(count) < rng.choice([0, 0, 0.05, 0.25]))
     return np.where(dropped, np.roll(pitches, rng.choice([-1, 1])), pitches)
 
 
 def _sung_seconds(rng: np.random.Generator, written: Doubles, typical: float) -> Doubles:
-    count = len(written)
-    seconds = typical * (written / typical) ** rng.uniform(0.8, 1.08)
-    patience = typical * rng.uniform(1, rng.choice([2.2, 4])) * rng.lognormal(0, 0.15, count)
+    """Most people keep a beat, so an onset that comes late shortens the note after it. Few hold a long note in full."""
+    count, looseness = len(written), rng.lognormal(-0.7, 0.7)
+    seconds = typical * (written / typical) ** (1 + min(looseness, 1.5) * rng.uniform(-0.15, 0.08))
+    patience = typical * rng.uniform(1.2, rng.choice([2.5, 4, 8])) * rng.lognormal(0, 0.1, count)
     seconds = np.where(seconds > patience, 2 * patience - patience**2 / seconds, seconds)
-    seconds *= np.exp(rng.normal(size=count) * rng.uniform(0.04, 0.28) + wander(rng, count, 10) * rng.uniform(0, 0.12))
-    hesitations = (rng.random(count) < np.where(written > 2 * typical, 0.2, 0.015)) * rng.uniform(0.1, 0.6, count)
-    return np.asarray(seconds + hesitations)
+    seconds *= np.exp(min(looseness, 2.5) * (0.11 * rng.normal(size=count) + 0.06 * wander(rng, count, 10)))
+    seconds += np.diff(rng.normal(0, rng.uniform(0.005, 0.03), count + 1))
+    hesitates = rng.random(count) < looseness * np.where(written > 2 * typical, 0.2, 0.015)
+    return np.asarray(seconds + hesitates * rng.uniform(0.1, 0.6, count))
 
 
 def sing(rng: np.random.Generator, melody: Melody) -> Performance:
@@ -66,7 +71,7 @@ def sing(rng: np.random.Generator, melody: Melody) -> Performance:
     count = len(melody)
     written = np.append(np.diff(melody.onset_seconds), melody.duration_seconds[-1]).astype(np.float64)
     typical = float(1 / np.mean(1 / written))
-    flaws = float(np.exp(rng.normal(-0.15, 0.55)))
+    flaws = float(np.exp(rng.normal(-0.85, 0.65)))
     pitches = _sung_pitches(rng, melody.semitones, written / typical, flaws)
     lengths = np.maximum(np.rint(_sung_seconds(rng, written, typical) * FRAMES_PER_SECOND), 3).astype(np.int64)
     note_frames = np.concatenate([[0], np.cumsum(lengths)])

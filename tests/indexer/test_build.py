@@ -6,6 +6,7 @@ from dataclasses import replace
 import faiss
 import numpy as np
 import pytest
+from faiss.contrib.inspect_tools import get_invlist
 
 from humdex.formats import registry
 from humdex.formats.midi.reader import MIDI
@@ -22,15 +23,14 @@ def songs(tmp_path):
     return write_files(tmp_path / "songs", {"bad.mid": b"?", **{f"{n}.mid": song(n) for n in range(5)}})
 
 
-def stored_vectors(vectors):
-    """Every id and its vector, whichever lists they are in."""
-    ivf = faiss.try_extract_index_ivf(vectors)
-    if ivf is None:
-        return np.arange(vectors.ntotal), vectors.reconstruct_n(0, vectors.ntotal)
-    every_list = faiss.SearchParametersIVF(nprobe=ivf.nlist)
-    _, ids, found = vectors.search_and_reconstruct(np.ones((1, ivf.d), np.float32), ivf.ntotal, params=every_list)
-    order = ids[0].argsort()
-    return ids[0][order], found[0][order]
+def stored_codes(index):
+    """The list and the code of each window, by its id."""
+    codes, packer, blocks = {}, index.get_CodePacker(), faiss.downcast_InvertedLists(index.invlists)
+    for each in range(index.nlist):
+        ids, packed = get_invlist(blocks, each)
+        for place, window in enumerate(ids.tolist()):
+            codes[window] = each, packer.unpack_1(packed.reshape(-1, packer.block_size), place).tobytes()
+    return codes
 
 
 def assert_same(one, other):
@@ -39,11 +39,10 @@ def assert_same(one, other):
     np.testing.assert_equal(one.melodies.song, other.melodies.song)
     np.testing.assert_equal(one.melodies.first_note, other.melodies.first_note)
     np.testing.assert_equal(one.windows["soundcompass"].arrays, other.windows["soundcompass"].arrays)
-    for name, windows in one.windows.items():
-        for own, others in zip(
-            stored_vectors(windows.vectors), stored_vectors(other.windows[name].vectors), strict=True
-        ):
-            np.testing.assert_allclose(own, others, atol=1e-4)
+    own, others = (stored_codes(each.windows["align"].vectors) for each in (one, other))
+    assert own.keys() == others.keys()
+    # A product is rounded differently in another batch, which now and then tips a value into the next code.
+    assert np.mean([own[window] == others[window] for window in own]) > 0.99
 
 
 def test_the_index_needs_no_midi_file(songs, tmp_path):
@@ -52,7 +51,7 @@ def test_the_index_needs_no_midi_file(songs, tmp_path):
     opened = open_index(tmp_path / "índice")
     assert [song.path for song in opened.songs] == [f"{n}.mid" for n in range(5)]
     assert opened.melodies[3].semitones.tolist() == tune(3)
-    assert [windows.vectors.metric_type for windows in opened.windows.values()] == [faiss.METRIC_L1] * 2
+    assert opened.windows["soundcompass"].vectors.metric_type == faiss.METRIC_L1
 
 
 def test_nothing_is_read_or_written_when_nothing_changed(songs):

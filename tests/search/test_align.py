@@ -17,7 +17,7 @@ from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.demo.generated_hum import generate_hum
 from humdex.errors.refusal import Refusal
-from humdex.indexer.windows.align.cutting import build_windows
+from humdex.indexer.windows.align.codes import build_windows
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
 from humdex.music.typed_notes import parse_notes

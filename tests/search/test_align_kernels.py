@@ -3,36 +3,19 @@
 import numpy as np
 import pytest
 
-from humdex.indexer.windows.align.cutting import notes_of, window_ids
 from humdex.indexer.windows.align.phrasing import sung_line
-from humdex.indexer.windows.align.vectors import CELLS, TAIL, Line
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
-from humdex.music.typed_notes import parse_notes
 from humdex.search.methods.align import note_cost
 from humdex.search.methods.align.aligner import TERMS, Aligner
 from humdex.search.methods.align.bands import Bands
 from humdex.search.methods.align.confidence import perfect_cost, probabilities
 from humdex.search.methods.align.contour import _sliding_median, contour_of
 from humdex.search.methods.align.segments import segments_of
+from humdex.search.methods.align.versions import shared_figures
 from humdex.search.methods.align.weights import Weights
 
 f32 = np.float32
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_cells_are_the_mean_pitch_of_equal_spans_less_the_base_tone(seed):
-    rng = np.random.default_rng(seed)
-    edges = np.append(0, np.cumsum(rng.uniform(0.05, 1, 30)))
-    line = Line(edges, rng.integers(50, 80, 30).astype(f32), rng.random(30).astype(f32))
-    start, end = rng.uniform(0, 3), rng.uniform(4, edges[-1])
-
-    moments = start + (np.arange(CELLS * 2000) + 0.5) / (CELLS * 2000) * (end - start) * (1 + TAIL)
-    step = np.minimum(np.searchsorted(edges, moments) - 1, 29)
-    pitch, phrasing = (values[step].reshape(CELLS, -1).mean(axis=1) for values in line[1:])
-
-    (cells,) = line.cells(np.array([start]), np.array([end]))
-    assert cells == pytest.approx(np.append((pitch - pitch.mean()) / 3, phrasing), abs=0.01)
 
 
 @pytest.mark.parametrize(("count", "reach"), [(40, 2), (40, 7), (60, 50), (9, 8)])
@@ -48,7 +31,7 @@ def test_sliding_median_reads_only_its_values_when_they_are_fewer_than_its_reach
     assert set(_sliding_median.py_func(values, 50)) <= set(values)
 
 
-def plain_alignment_cost(hum, prices, weight, habits, songs, first, end, stretch):
+def plain_alignment_cost(hum, prices, weight, drift, songs, first, end, stretch):
     """The recurrence of the aligner, one passage and one path at a time."""
     seconds = np.diff(songs.edge_seconds) * stretch
     fresh = note_cost.Singer(note_cost.NO_KEY, f32(0), f32(0))
@@ -69,11 +52,11 @@ def plain_alignment_cost(hum, prices, weight, habits, songs, first, end, stretch
             offer((cut + 1, n), cost + extra, singer)
             for pieces in range(1, hum.most_pieces[cut] + 1 if n < end else 0):
                 leap = songs.semitones[n] - songs.semitones[n - 1]
-                strictness = f32(1 / (1 + habits.leap_slack * abs(leap)))
+                strictness = f32(1 / (1 + drift.leap_slack * abs(leap)))
                 note = note_cost.Written(
                     songs.semitones[n], leap, f32(np.log(seconds[n])), songs.phrasing[n], strictness
                 )
-                terms, after = note_cost.sing.py_func(note_cost.heard.py_func(hum, habits, cut, pieces), note, singer)
+                terms, after = note_cost.sing.py_func(note_cost.heard.py_func(hum, drift, cut, pieces), note, singer)
                 paid = sum(weight[name] * term for name, term in zip(note_cost.NOTE_TERMS, terms, strict=True))
                 offer((cut + pieces, n + 1), cost + prices[cut, pieces - 1] + paid, after)
     return min(cost for (cut, _), (cost, _) in best.items() if cut == last_cut)
@@ -91,7 +74,7 @@ def alignment(tunes):
     clean = PitchTrack.of_melody(melodies[0][2:11]).semitones
     hum = segments_of(contour_of(PitchTrack((clean + rng.normal(3, 0.2, len(clean))).astype(f32) * (clean > 0), 100)))
     songs, vector = sung_line(table), np.array([weights.path[term] for term in TERMS], f32)
-    aligner = Aligner(songs, vector, note_cost.Habits(**weights.habits))
+    aligner = Aligner(songs, vector, note_cost.Drift(**weights.drift))
     first, end = table.first_note[:-1].astype(np.int64), table.first_note[1:].astype(np.int64)
     most = np.repeat((end - first)[:, None], len(hum.cut_frames), axis=1).astype(np.int16)
     bands = Bands(first, end, rng.uniform(0.8, 1.2, len(table)), np.zeros_like(most), most)
@@ -100,9 +83,9 @@ def alignment(tunes):
 
 def test_the_aligner_follows_its_recurrence_in_every_lane(alignment):
     hum, songs, weights, _, aligner, bands = alignment
-    habits = note_cost.Habits(**weights.habits)
+    drift = note_cost.Drift(**weights.drift)
     expected = [
-        plain_alignment_cost(hum, aligner.prices(hum), weights.path, habits, songs, *passage)
+        plain_alignment_cost(hum, aligner.prices(hum), weights.path, drift, songs, *passage)
         for passage in zip(bands.first_note, bands.end_note, bands.stretch, strict=True)
     ]
     assert aligner.paths(hum, bands, retrace=False).cost == pytest.approx(expected, abs=0.01)
@@ -121,13 +104,14 @@ def test_copies_of_a_tune_share_its_probability_and_count_once():
     assert probabilities(log_odds, np.array([0, 0, 2])) == pytest.approx([0.6, 0.6, 0.3])
 
 
-def test_windows_stay_inside_their_melody_and_a_repeat_adds_few(tunes):
-    verse = "C4 D4 E4 G4 E4 D4 C4:3 A3 C4 D4 F4 E4 B3 C4:3 "
-    melodies = [parse_notes(verse * 2), parse_notes(verse * 20), *(tune.melody for tune in tunes.values())]
-    table = MelodyTable.of_songs([[melody] for melody in melodies])
-    first, end = notes_of(window_ids(sung_line(table), table.first_note))
-    melody = np.searchsorted(table.first_note, first, side="right") - 1
-    assert (end < table.first_note[melody + 1]).all()
-    counts = np.bincount(melody, minlength=len(table))
-    assert counts.all()
-    assert counts[1] < 2 * counts[0]
+def test_shared_figures_leave_out_the_passage_and_ignore_key_octave_and_repeated_notes():
+    rng = np.random.default_rng(0)
+    tune, other = (60 + np.cumsum(rng.choice([-4, -3, -2, -1, 1, 2, 3, 4], 60)) for _ in range(2))
+    version, quoting = np.repeat(tune + 5, 2) + 12 * (np.arange(120) > 70), np.append(tune[:20], other)
+    melodies = [tune, version, quoting]
+    first_note = np.cumsum([0, *map(len, melodies)], dtype=np.int32)
+    first = first_note[:-1].astype(np.int64)
+    last = first + np.array([19, 39, 19])
+    shares = shared_figures(np.concatenate(melodies, dtype=f32), first_note, np.arange(3), first, last)
+    assert shares[0, 1] == shares[1, 0] == shares[0, 0] > 0.8
+    assert max(shares[0, 2], shares[2, 0]) < 0.05

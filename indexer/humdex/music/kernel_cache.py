@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.cpython.hashing
 from numba.core import config, serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime.nrt import rtsys
 from numba.misc.appdirs import AppDirs
 
 from humdex.music.kernel_fingerprint import fingerprint
@@ -31,7 +33,8 @@ class KernelCache(NullCache):
         self._kernel = kernel
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        # Loading needs only numba's run time. Refreshing the context would import the whole compiler, as a miss does.
+        rtsys.initialize(target_context)
         for path in self._paths(sig):
             with suppress(Exception):
                 stored = path.read_bytes()

@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from humdex.music.arrays import Floats
 
 _MOST_UNTHREADED_PRODUCTS = 2**18  # OpenBLAS shares a larger matrix product among its threads
-_TILE_COLUMNS = 32
 
 
 @dataclass(frozen=True)
@@ -20,32 +22,58 @@ class Network:
 
     @classmethod
     def load(cls, path: Path) -> "Network":
-        with np.load(path) as stored:
-            arrays = [stored[name].astype(np.float32) for name in stored.files]
-        return cls(tuple(zip(arrays[::2], arrays[1::2], strict=True)))
+        """The only network of a file."""
+        (network,) = load_networks(path).values()
+        return network
 
     def save(self, path: Path) -> None:
-        np.savez(path, *(array.astype(np.float16) for layer in self.layers for array in layer))
+        save_networks(path, network=self)
+
+    @cached_property
+    def _strips(self) -> list[Floats]:
+        """Each matrix as strips of columns (strips, inputs, width). Tall matrices are quicker in narrower strips."""
+        strips = []
+        for matrix, _ in self.layers:
+            inputs, outputs = matrix.shape
+            width = math.gcd(outputs, 16 if inputs > 256 else 32)
+            strips.append(np.ascontiguousarray(matrix.reshape(inputs, -1, width).swapaxes(0, 1)))
+        return strips
 
     def __call__(self, rows: Floats) -> Floats:
-        for depth, (matrix, bias) in enumerate(self.layers):
+        for depth, (strips, (_, bias)) in enumerate(zip(self._strips, self.layers, strict=True)):
             if depth:
                 np.maximum(rows, 0, out=rows)
-            rows = _product_on_one_thread(rows, matrix)
+            rows = _product_on_one_thread(rows, strips)
             rows += bias
         return rows
 
 
-def _product_on_one_thread(rows: Floats, matrix: Floats) -> Floats:
-    """`rows @ matrix`, in tiles that are too small for BLAS to start its threads.
+def load_networks(path: Path) -> dict[str, Network]:
+    """The networks of a file, by name. Its arrays are called NAME_0, NAME_1 and so on: a matrix, a bias, a matrix..."""
+    arrays: dict[str, list[Floats]] = {}
+    with np.load(path) as stored:
+        for key in stored.files:
+            arrays.setdefault(key.rpartition("_")[0], []).append(stored[key].astype(np.float32))
+    return {name: Network(tuple(zip(own[::2], own[1::2], strict=True))) for name, own in arrays.items()}
+
+
+def save_networks(path: Path, **networks: Network) -> None:
+    arrays: dict[str, Any] = {
+        f"{name}_{number}": array.astype(np.float16)
+        for name, network in networks.items()
+        for number, array in enumerate(chain(*network.layers))
+    }
+    np.savez(path, **arrays)
+
+
+def _product_on_one_thread(rows: Floats, strips: Floats) -> Floats:
+    """`rows` times the matrix of these strips, in tiles that are too small for BLAS to start its threads.
 
     On a busy machine those threads wait far longer than they compute, and their number is the host program's to set.
     """
-    inputs, outputs = matrix.shape
-    width = math.gcd(outputs, _TILE_COLUMNS)
-    height = _MOST_UNTHREADED_PRODUCTS // (inputs * _TILE_COLUMNS)
-    strips = matrix.reshape(inputs, -1, width).swapaxes(0, 1)  # (strips, inputs, width)
-    product = np.empty((len(rows), len(strips), width), np.float32)
+    count, inputs, width = strips.shape
+    height = _MOST_UNTHREADED_PRODUCTS // (inputs * max(width, 16))
+    product = np.empty((len(rows), count, width), np.float32)
     for first in range(0, len(rows), height):
         np.matmul(rows[first : first + height], strips, out=product[first : first + height].swapaxes(0, 1))
-    return product.reshape(len(rows), outputs)
+    return product.reshape(len(rows), count * width)

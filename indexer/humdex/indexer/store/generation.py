@@ -102,11 +102,8 @@ class Generation:
         return data[header.tell() :].view(dtype).reshape(shape)
 
     def read_vectors(self, file: str) -> faiss.Index:
-        data = self._read(file)
-        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(data), data.size)  # type: ignore[attr-defined]
-        vectors: Any = faiss.read_index(reader)
-        vectors.referenced_objects = [data]
-        return vectors  # type: ignore[no-any-return]
+        reader = faiss.PyCallbackIOReader(io.BytesIO(self._read(file).tobytes()).read)  # type: ignore[attr-defined]
+        return faiss.read_index(reader)
 
     def write_json(self, file: str, value: object) -> None:
         self._write(file, lambda write: write(gzip.compress(json.dumps(value).encode(), compresslevel=1)))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from humdex.indexer.windows import compass_cells, soundcompass
-from humdex.indexer.windows.align import cutting
+from humdex.indexer.windows.align import codes
 from humdex.indexer.windows.window_set import EarlierWindows, WindowSet
 from humdex.music.melody import MelodyTable
 
@@ -18,6 +18,6 @@ class WindowBuilder(NamedTuple):
 
 
 WINDOW_BUILDERS = {
-    "align": WindowBuilder(cutting.REVISION, lambda melodies, _, earlier: cutting.build_windows(melodies, earlier)),
+    "align": WindowBuilder(codes.REVISION, lambda melodies, _, earlier: codes.build_windows(melodies, earlier)),
     "soundcompass": WindowBuilder(soundcompass.REVISION, soundcompass.build_windows, compass_cells.count_windows),
 }

@@ -1,119 +1,100 @@
-"""The windows that `align` shortlists: where they are cut, and their FAISS index."""
+"""Where a melody is cut into the windows that `align` shortlists.
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+A hum can only find a window if it is cut in the same places. So windows run between landmarks that a listener would
+also pick from the hum alone: they start after a locally long note, and end on the longest note within reach.
+"""
 
-import faiss
+from typing import NamedTuple
+
 import numpy as np
-from faiss.contrib.ivf_tools import add_preassigned
-from threadpoolctl import threadpool_limits
 
-from humdex.indexer.windows.align.phrasing import sung_line
-from humdex.indexer.windows.align.vectors import DIMENSIONS, SONG_NETWORK_PATH, Line, vectors_of
-from humdex.indexer.windows.window_set import EarlierWindows, WindowSet
-from humdex.music.arrays import Doubles, Floats, Ints, Longs
-from humdex.music.cores import CORES
-from humdex.music.jit import kernel
-from humdex.music.melody import MelodyTable
+from humdex.indexer.windows.align.cells import Line
+from humdex.music.arrays import Doubles, Floats, Ints, Longs, read_only
+from humdex.music.jit import inlined, kernel
 
-REVISION = "1"  # change it with the song network, or with how windows are cut
-
-
-@dataclass(frozen=True)
-class WindowSize:
-    """Lengths are counted in notes, a repeated pitch as half of one, so that every window says about as much."""
-
-    notes: float  # longer windows are more telling; shorter ones fit short hums and survive a slip elsewhere
-    slide_notes: float  # a longer slide makes a smaller index, but leaves more of a short hum unused
-
-
-SIZES = (WindowSize(notes=7, slide_notes=2), WindowSize(notes=12, slide_notes=4))
+# Each start has one window between each two of these lengths, in notes. Long windows are more telling; short ones fit
+# short hums, and survive a slip elsewhere.
+_LENGTHS = (5.5, 9.0, 14.0, 21.0)
+_REPEATED_NOTE = 0.6  # what a repeated pitch adds to a length
+_LONGEST_WITHOUT_START = 4  # notes; fewer makes a larger index, and leaves less of a hum unused
 _FEWEST_NOTES = 3
-_PHRASE_START = 0.5  # a window always starts after a note with this much phrasing
-_COUNT_BITS = 6
-_BATCH = 4096
-_MOST_UNDIVIDED = 10_000  # windows; so few are searched in full
-_MOST_LISTS = 4096  # more lists make a search more exact, and building slower
+# What a change of pitch adds to the logarithm of a note's length, for a landmark. It decides in even rhythms.
+_CHANGE_SALIENCE, _SEMITONE_SALIENCE, _WIDEST_SALIENT = 0.3, 0.08, 4.0
+_TIE = 1e-3  # among equals, the earlier note is the landmark
+_OTHER_LENGTH = 0.33  # of the logarithm; notes that differ less have the same rhythm
+_REMEMBERED_SHAPES = 1500
 
 
-def notes_of(ids: Longs) -> tuple[Longs, Longs]:
-    """An id holds a window's first note in the MelodyTable and its length. Returns its first note and its last."""
-    first = ids >> _COUNT_BITS
-    return first, first + (ids & (1 << _COUNT_BITS) - 1)
+class Windows(NamedTuple):
+    """Each runs from the onset of note `first` to that of note `last`, as numbered in the MelodyTable."""
+
+    melody: Longs
+    first: Longs
+    last: Longs
+
+    def cells(self, line: Line) -> Floats:
+        return line.cells(line.edge_seconds[self.first], line.edge_seconds[self.last])
+
+    def of(self, rows: Longs | slice) -> "Windows":
+        return Windows._make(column[rows] for column in self)
+
+
+def cut_windows(line: Line, first_note: Ints, *, with_repeats: bool = False) -> Windows:
+    """One with the intervals and rhythm of an earlier one of its melody is left out, unless `with_repeats`."""
+    remembered = 0 if with_repeats else _REMEMBERED_SHAPES
+    first, last = _cut(line.edge_seconds, line.semitones, read_only(first_note), remembered)
+    return Windows(np.searchsorted(first_note, first, side="right") - 1, first, last)
+
+
+@inlined
+def _salience(log_seconds: Doubles, semitones: Floats, note: int, timed_note: int) -> float:
+    """How clearly `note` stands out, by the interval that leads to it and by the length of `timed_note`."""
+    interval = min(abs(semitones[note] - semitones[note - 1]), _WIDEST_SALIENT)
+    return float(log_seconds[timed_note] + _CHANGE_SALIENCE * (interval > 0.5) + _SEMITONE_SALIENCE * interval)
+
+
+@inlined
+def _is_start(log_seconds: Doubles, semitones: Floats, note: int, since_start: int) -> bool:
+    if note == 0 or (since_start >= _LONGEST_WITHOUT_START and abs(semitones[note] - semitones[note - 1]) > 0.5):
+        return True
+    here = _salience(log_seconds, semitones, note, note - 1)
+    outdoes_earlier = note == 1 or here > _salience(log_seconds, semitones, note - 1, note - 2) + _TIE
+    return outdoes_earlier and here > _salience(log_seconds, semitones, note + 1, note) - _TIE
 
 
 @kernel
-def _cut(edges: Doubles, semitones: Floats, phrasing: Floats, first_note: Ints, size: float, slide: float) -> Longs:
-    """The ids of each melody's windows, leaving out any with the same intervals and rhythm as an earlier one."""
-    ids, count = np.empty(len(semitones), np.int64), 0
-    shapes = np.empty(len(semitones), np.int64)
+def _cut(edges: Doubles, all_semitones: Floats, first_note: Ints, remembered: int) -> tuple[Longs, Longs]:
+    most = (len(_LENGTHS) - 1) * len(all_semitones)
+    firsts, lasts, count = np.empty(most, np.int64), np.empty(most, np.int64), 0
+    shapes = np.empty(most, np.int64)
     for melody in range(len(first_note) - 1):
-        first, last = first_note[melody], first_note[melody + 1] - 1
-        melody_start, since_window, reached_end = count, slide, False
-        for start in range(first, last - _FEWEST_NOTES + 2):
-            starts_phrase = start == first or phrasing[start - 1] >= _PHRASE_START
-            changes = semitones[start] != semitones[start - 1]
-            since_window += 1.0 if changes else 0.5
-            if not (changes or starts_phrase):
+        origin, notes = first_note[melody], first_note[melody + 1] - first_note[melody]
+        semitones, log_seconds = all_semitones[origin : origin + notes], np.empty(notes)
+        for note in range(notes):
+            log_seconds[note] = np.log(edges[origin + note + 1] - edges[origin + note])
+        first_window, latest_start = count, 0
+        for start in range(notes - _FEWEST_NOTES + 1):
+            if not _is_start(log_seconds, semitones, start, start - latest_start):
                 continue
-            end, length, shape = start, 0.0, 0
-            while end < last and (length < size or (semitones[end] == semitones[end - 1] and length < size + 2)):
-                end += 1
-                length += 1.0 if semitones[end] != semitones[end - 1] else 0.5
-                longer = (edges[end] - edges[end - 1]) / (edges[start + 1] - edges[start])
-                shape = shape * 1_000_003 + 3 * int(semitones[end] - semitones[start]) + (longer > 1.4) - (longer < 0.7)
-            if reached_end and not (starts_phrase and length >= 0.75 * size):
-                break
-            reached_end = end == last
-            seen = False
-            for earlier in shapes[max(melody_start, count - 1000) : count]:
-                seen |= earlier == shape
-            if not seen and (since_window >= slide or starts_phrase or reached_end):
-                ids[count], shapes[count] = start << _COUNT_BITS | (end - start), shape
-                count += 1
-                since_window = 0.0
-            elif seen:
-                since_window = 0.0
-    return ids[:count]
-
-
-def window_ids(line: Line, first_note: Ints) -> Longs:
-    arrays = (line.edge_seconds, line.semitones, line.phrasing, np.array(first_note))
-    ids = np.sort(np.concatenate([_cut(*arrays, float(size.notes), float(size.slide_notes)) for size in SIZES]))
-    return ids[np.diff(ids, prepend=-1) > 0]  # a short melody is one window at both sizes
-
-
-def window_cells(line: Line, ids: Longs) -> Floats:
-    first, end = notes_of(ids)
-    return line.cells(line.edge_seconds[first], line.edge_seconds[end])
-
-
-def _centroids(sample: Floats, count: int) -> Floats:
-    kmeans = faiss.Kmeans(DIMENSIONS, count, niter=4, spherical=True, min_points_per_centroid=1, seed=0)
-    kmeans.train(sample)
-    return np.asarray(kmeans.centroids)
-
-
-def build_windows(melodies: MelodyTable, earlier: EarlierWindows | None = None) -> WindowSet:
-    line = sung_line(melodies)
-    ids = window_ids(line, melodies.first_note)
-    lists = min(int(4 * np.sqrt(len(ids))), _MOST_LISTS) if len(ids) > _MOST_UNDIVIDED else 1
-    # Among unit vectors, the largest inner product finds the nearest list at the speed of a matrix product.
-    quantiser = faiss.IndexFlatIP(DIMENSIONS)
-    if lists > 1:
-        sample = np.random.default_rng(0).choice(ids, 20 * lists, replace=False)
-        quantiser.add(_centroids(vectors_of(window_cells(line, sample), SONG_NETWORK_PATH), lists))
-    else:
-        quantiser.add(np.zeros((1, DIMENSIONS), np.float32))
-    index = faiss.IndexIVFFlat(quantiser, DIMENSIONS, lists, faiss.METRIC_L1)
-
-    def placed(batch: Longs) -> tuple[Floats, Longs, Longs]:
-        faiss.omp_set_num_threads(1)
-        vectors = vectors_of(window_cells(line, batch), SONG_NETWORK_PATH)
-        return vectors, quantiser.assign(vectors, 1).ravel(), batch
-
-    # A batch to a core is faster than NumPy's and FAISS's own threads, which wait on each other.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(CORES) as pool:
-        for vectors, nearest_lists, batch in pool.map(placed, np.array_split(ids, len(ids) // _BATCH + 1)):
-            add_preassigned(index, vectors, nearest_lists, batch)  # type: ignore[no-untyped-call]
-    return WindowSet(index, {})
+            latest_start, note, length, shape = start, start, 0.0, 0
+            for size in range(len(_LENGTHS) - 1):
+                last, best = -1, -np.inf
+                while note + 1 < notes:
+                    step = 1.0 if abs(semitones[note + 1] - semitones[note]) > 0.5 else _REPEATED_NOTE
+                    if length + step >= _LENGTHS[size + 1]:
+                        break
+                    longer = log_seconds[note] - log_seconds[start]
+                    note, length = note + 1, length + step
+                    interval = int(np.rint(semitones[note] - semitones[start]))
+                    shape = shape * 1_000_003 + 3 * interval + (longer > _OTHER_LENGTH) - (longer < -_OTHER_LENGTH)
+                    is_whole_melody = start == 0 and note == notes - 1
+                    salience = _salience(log_seconds, semitones, note, note)
+                    if (length >= _LENGTHS[0] or is_whole_melody) and salience > best + _TIE:
+                        last, best, shapes[count] = note, salience, shape
+                is_new = last >= 0
+                for earlier in range(max(first_window, count - remembered), count):
+                    is_new &= shapes[earlier] != shapes[count]
+                if is_new:
+                    firsts[count], lasts[count] = origin + start, origin + last
+                    count += 1
+    return firsts[:count].copy(), lasts[:count].copy()

@@ -1,4 +1,4 @@
-"""The cheapest way to sing a passage so that the hum comes out.
+"""The cheapest way to sing a passage so that the hum comes out: a segmental Viterbi search within a band.
 
 A path runs from the hum's first cut to its last. Each move sings the next note on one segment, leaves a note out, or
 passes over a piece of the hum. A path carries its own key and pace, so a singer who drifts pays once for the slip and
@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humdex.indexer.windows.align.vectors import Line
+from humdex.indexer.windows.align.cells import Line
 from humdex.music.arrays import Floats, Ints
 from humdex.music.jit import Real, f32, inlined, kernel
 from humdex.search.methods.align.bands import MOST_NOTES, Bands
 from humdex.search.methods.align.note_cost import (
     NO_KEY,
     NOTE_TERMS,
-    Habits,
+    Drift,
     Heard,
     Singer,
     Written,
@@ -110,7 +110,6 @@ def _pass_over(row: Floats, later: Floats, low: int, high: int, price: Real) -> 
 @inlined
 def _load(
     songs: Line,
-    log_seconds: Floats,
     bands: Bands,
     p: int,
     notes: int,
@@ -121,19 +120,17 @@ def _load(
 ) -> None:
     """Lays passage `p` into its lane, and starts a path at each note that the hum might begin on."""
     stretch, edges = bands.stretch[p], songs.edge_seconds
-    log_stretch = f32(np.log(stretch))
     for sung in range(notes):
         note, at = bands.first_note[p] + sung, u(sung * LANES + p % LANES)
         if note >= bands.end_note[p]:
             song[at + _SKIP_COST] = _NEVER
             continue
         interval = songs.semitones[note] - songs.semitones[note - 1]
+        seconds = f32((edges[note + 1] - edges[note]) * stretch)
         song[at + _PITCH], song[at + _INTERVAL] = songs.semitones[note], interval
-        song[at + _LOG_SECONDS], song[at + _PHRASING] = log_seconds[note] + log_stretch, songs.phrasing[note]
+        song[at + _LOG_SECONDS], song[at + _PHRASING] = np.log(seconds), songs.phrasing[note]
         song[at + _STRICTNESS] = f32(1) / (f32(1) + f32(leap_slack) * abs(interval))
-        song[at + _SKIP_COST] = (
-            weights[_SKIPPED_NOTE] + weights[_SKIPPED_SECONDS] * (edges[note + 1] - edges[note]) * stretch
-        )
+        song[at + _SKIP_COST] = weights[_SKIPPED_NOTE] + weights[_SKIPPED_SECONDS] * seconds
         if sung <= bands.most[p, 0]:
             first_row[at + _COST] = weights[_START] * (1 - songs.phrasing[note - 1])
             first_row[at + _KEY], first_row[at + _PACE] = NO_KEY, 0
@@ -142,7 +139,7 @@ def _load(
 @inlined
 def _retrace(
     hum: Segments,
-    habits: Habits,
+    drift: Drift,
     songs: Line,
     bands: Bands,
     p: int,
@@ -168,7 +165,7 @@ def _retrace(
             continue
         cut -= move
         paths.note[p, cut], paths.end_cut[p, cut] = note, cut + move
-        terms = sing(heard(hum, habits, cut, move), _written(song, at), _singer(rows[cut], at))[0]
+        terms = sing(heard(hum, drift, cut, move), _written(song, at), _singer(rows[cut], at))[0]
         for term in range(len(NOTE_TERMS)):
             totals[term] += terms[term]
         for term in range(len(SEGMENT_TERMS)):
@@ -182,9 +179,8 @@ def _align(
     prices: Floats,
     weights: Floats,
     note_weights: tuple[Real, ...],
-    habits: Habits,
+    drift: Drift,
     songs: Line,
-    log_seconds: Floats,
     bands: Bands,
     paths: Paths,
     rows: Floats,
@@ -202,7 +198,7 @@ def _align(
             for at in range(u(low[cut] * LANES), u((high[cut] + 1) * LANES)):
                 rows[cut, at + _COST] = _NEVER
         for p in range(batch, batch_end):
-            _load(songs, log_seconds, bands, p, high[-1], weights, habits.leap_slack, song, rows[0])
+            _load(songs, bands, p, high[-1], weights, drift.leap_slack, song, rows[0])
 
         for cut in range(cuts - 1):
             row = rows[cut]
@@ -225,7 +221,7 @@ def _align(
                     song,
                     reach[0],
                     reach[1],
-                    heard(hum, habits, cut, pieces),
+                    heard(hum, drift, cut, pieces),
                     pieces,
                     prices[cut, pieces - 1],
                     note_weights,
@@ -238,13 +234,12 @@ def _align(
                 if cost < min(paths.cost[p], _NEVER / 2):
                     paths.cost[p], best_sung = cost, sung
             if best_sung >= 0 and len(paths.terms):
-                _retrace(hum, habits, songs, bands, p, best_sung, rows, song, paths)
+                _retrace(hum, drift, songs, bands, p, best_sung, rows, song, paths)
 
 
 class Aligner:
-    def __init__(self, songs: Line, weights: Floats, habits: Habits) -> None:
-        self._songs, self._weights, self._habits = songs, weights, habits
-        self._log_seconds = np.log(np.diff(songs.edge_seconds), dtype=np.float32)
+    def __init__(self, songs: Line, weights: Floats, drift: Drift) -> None:
+        self._songs, self._weights, self._drift = songs, weights, drift
 
     def prices(self, hum: Segments) -> Floats:
         """What each segment costs as a note, whichever note it is."""
@@ -263,8 +258,8 @@ class Aligner:
         # A batch works through the union of its bands, so passages with like bands go together.
         order = np.argsort(bands.fewest[:, cuts // 4 :: max(cuts // 4, 1)].sum(axis=1), kind="stable")
         _align(
-            hum, self.prices(hum), weights, tuple(weights[: len(NOTE_TERMS)]), self._habits,
-            self._songs, self._log_seconds, bands.of(order), paths,
+            hum, self.prices(hum), weights, tuple(weights[: len(NOTE_TERMS)]), self._drift,
+            self._songs, bands.of(order), paths,
             _aligned_zeros(cuts * 5 * _FIELD).reshape(cuts, -1), _aligned_zeros(6 * _FIELD),
             *np.empty((2, cuts), np.int32),
         )  # fmt: skip

@@ -12,8 +12,8 @@ from humdex.search.methods.align.shortlist import Placements
 MOST_NOTES = 112  # in a passage
 
 # How far the hum may stray from a steady pace. Wider bands forgive more, and cost time in proportion.
-_DOUBT_SECONDS = 0.45
-_DOUBT_GROWTH = 0.17  # for each second away from the window that placed the hum
+_TOLERANCE_SECONDS = 0.45
+_TOLERANCE_GROWTH = 0.17  # for each second away from the window that placed the hum
 
 
 class Bands(NamedTuple):
@@ -37,16 +37,16 @@ def bands_of(places: Placements, cut_seconds: Doubles, edge_seconds: Doubles, wi
         pace, early, late, end = 1 / places.stretch[p], 0, 0, places.melody_end[p]
         for cut, seconds in enumerate(cut_seconds):
             outside = max(places.start_seconds[p] - seconds, seconds - places.end_seconds[p], 0.0)
-            doubt = (_DOUBT_SECONDS + _DOUBT_GROWTH * outside) * width * pace
+            tolerance = (_TOLERANCE_SECONDS + _TOLERANCE_GROWTH * outside) * width * pace
             expected = edge_seconds[places.note[p]] + (seconds - places.start_seconds[p]) * pace
             if cut == 0:
                 earliest = max(places.melody_start[p], places.note[p] - (MOST_NOTES - 30))
-                while first_note[p] > earliest and edge_seconds[first_note[p]] > expected - doubt:
+                while first_note[p] > earliest and edge_seconds[first_note[p]] > expected - tolerance:
                     first_note[p] -= 1
                 early, late, end = first_note[p], first_note[p], min(end, first_note[p] + MOST_NOTES)
-            while early < end and edge_seconds[early + 1] <= expected - doubt:
+            while early < end and edge_seconds[early + 1] <= expected - tolerance:
                 early += 1
-            while late < end and edge_seconds[late] < expected + doubt:
+            while late < end and edge_seconds[late] < expected + tolerance:
                 late += 1
             fewest[p, cut], most[p, cut] = early - first_note[p], late - first_note[p]
     return Bands(first_note, places.melody_end, places.stretch, fewest, most)

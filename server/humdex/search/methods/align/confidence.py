@@ -1,7 +1,7 @@
 """The probability that a song holds the hummed tune.
 
-The passages compete with each other and with "none of these". The strength of that last rival comes from how well a
-perfect song would fit this hum, how well the wrong ones do, and how many chances the collection gives them.
+The tunes compete with each other and with "none of these". As in speaker verification, the strength of that last rival
+comes from a cohort: places that were shortlisted and are surely wrong, which show how well this hum fits by chance.
 """
 
 import numpy as np
@@ -9,13 +9,16 @@ import numpy as np
 from humdex.music.arrays import Doubles, Floats, Longs
 from humdex.search.methods.align.segments import Segments
 
-TERMS = ("constant", "crowd", "unsung", "notes", "log_notes", "seconds", "log_collection", "tuneful")
+TERMS = ("constant", "best", "runner_up", "unsung", "notes", "log_notes", "log_aligned", "tuneful")
 SHARPNESS = "sharpness"
 
-
-_CROWD_SHARE = 0.3  # far enough down the placements that a few copies of one tune do not reach it
+# The cohort's places, as shares of the way down those that were aligned: too far for a tune's versions to reach.
+COHORT = np.array([0.35, 0.45, 0.55, 0.65])
+_RUNNER_UP = 3  # the other tune, counting from 1, whose score shows how close chance comes
+_MOST_TUNEFUL = 1.5
 # Both lie beyond what 199 in 200 confident right answers have. Nearer, they would turn poor singers away.
-_PLAIN, _HOPELESS = 0.4, 9.3
+_PLAIN, _HOPELESS = 0.35, 11.7
+_PLAIN_SLOPE, _HOPELESS_SLOPE = 15, 2
 
 
 def perfect_cost(hum: Segments, prices: Floats) -> float:
@@ -27,26 +30,37 @@ def perfect_cost(hum: Segments, prices: Floats) -> float:
     return costs[-1]
 
 
-def doubt_terms(hum: Segments, perfect: float, sorted_costs: Floats, collection_notes: int) -> Doubles:
-    """All TERMS but the last. Their weighted sum is the log-odds that a passage with a score of 0 would have."""
-    crowd = sorted_costs[int(_CROWD_SHARE * len(sorted_costs))] - perfect
-    notes = float(hum.change.sum())
-    unsung = perfect / 10  # high where the pitch slides as in speech, and never rests on a note
-    return np.array(
-        [1, crowd / 10, unsung, notes / 10, np.log(notes), hum.sounded_seconds[-1] / 10, np.log(collection_notes / 1e5)]
-    )
+def terms_of(hum: Segments, perfect: float, leads: Doubles, path_cost: float, tuneful: float, aligned: int) -> Doubles:
+    """TERMS, whose weighted sum is the log-odds of a passage that scores as the cohort does.
+
+    `leads` says by how much each tune beats the cohort, and `path_cost` is the best tune's, above `perfect`.
+    """
+    notes, runners_up = float(hum.change.sum()), np.sort(leads)[::-1][_RUNNER_UP:]
+    named = {
+        "constant": 1,
+        "best": path_cost / notes,
+        "runner_up": runners_up.max(initial=0) / 10,
+        "unsung": perfect / 10,  # high where the pitch slides as in speech, and never rests on a note
+        "notes": notes / 10,
+        "log_notes": np.log(notes),
+        "log_aligned": np.log(aligned / 100),
+        "tuneful": min(tuneful, _MOST_TUNEFUL),
+    }
+    return np.array([named[term] for term in TERMS])
 
 
 def probabilities(log_odds: Doubles, tune: Longs) -> Doubles:
-    """`log_odds` sets each passage against "none of these". Copies of a tune count once, and share its probability."""
+    """`log_odds` sets each passage against "none of these". A tune's versions count once, and share its probability."""
     odds = np.exp(np.minimum(log_odds, 500))
     return np.asarray(odds[tune] / (1 + odds[np.unique(tune)].sum()))
 
 
-def chance_of_a_tune(better_than_one_note: float, score_per_second: float) -> float:
+def chance_of_a_tune(better_than_one_note: float, cost_per_second: float) -> float:
     """Speech and a held note can fit the plainest song far better than the rest, which looks like evidence.
 
     But they fit it hardly better than they fit a single pitch, or worse than any singer fits the right song.
     """
-    doubts = np.array([15 * (_PLAIN - better_than_one_note), 2 * (score_per_second - _HOPELESS)])
-    return float(np.exp(-np.logaddexp(0, doubts).sum()))
+    against = np.array(
+        [_PLAIN_SLOPE * (_PLAIN - better_than_one_note), _HOPELESS_SLOPE * (cost_per_second - _HOPELESS)]
+    )
+    return float(np.exp(-np.logaddexp(0, against).sum()))

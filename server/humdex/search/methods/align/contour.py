@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from humdex.indexer.windows.align.vectors import Line
 from humdex.music.arrays import Bools, Floats, Longs
 from humdex.music.jit import inlined, kernel
 from humdex.music.pitch_track import PitchTrack
@@ -32,10 +31,6 @@ class Contour:
 
     def __getitem__(self, frames: slice) -> "Contour":
         return Contour(self.semitones[frames], self.voiced[frames], self.loudness_db[frames], self.clip_seconds[frames])
-
-    @property
-    def line(self) -> Line:
-        return Line(np.arange(len(self) + 1) / FRAMES_PER_SECOND, self.semitones, (~self.voiced).astype(np.float32))
 
 
 @inlined

@@ -17,7 +17,7 @@ NOTE_TERMS = (
 NO_KEY = f32(1000)  # a path's key before its first note
 
 
-class Habits(NamedTuple):
+class Drift(NamedTuple):
     """How singers carry their errors forward. Following an error forgives a drifting singer, and a wrong song too."""
 
     key_follow: float  # the share of a note's pitch error that becomes the new key
@@ -61,9 +61,9 @@ class Singer(NamedTuple):
 
 
 @inlined
-def heard(hum: Segments, habits: Habits, cut: int, pieces: int) -> Heard:
+def heard(hum: Segments, drift: Drift, cut: int, pieces: int) -> Heard:
     entry, seconds_before = (cut, pieces - 1), hum.sounded_seconds[cut]
-    key_follow = habits.key_follow + habits.early_key_follow / (1 + 3 * seconds_before)
+    key_follow = drift.key_follow + drift.early_key_follow / (1 + 3 * seconds_before)
     return Heard(
         hum.semitones[entry],
         hum.weight[entry],
@@ -72,8 +72,8 @@ def heard(hum: Segments, habits: Habits, cut: int, pieces: int) -> Heard:
         f32(1 - hum.onset[cut]),
         f32(cut + pieces < len(hum.onset)),
         f32(min(key_follow * min(hum.weight[entry], 1.3), 1.0)),
-        f32(habits.pace_follow + habits.early_pace_follow / (1 + 2 * seconds_before)),
-        f32(habits.shrink),
+        f32(drift.pace_follow + drift.early_pace_follow / (1 + 2 * seconds_before)),
+        f32(drift.shrink),
     )
 
 

@@ -1,25 +1,26 @@
 """Aligned passages, each seen as a whole."""
 
-from difflib import SequenceMatcher
 from itertools import pairwise
 
 import numpy as np
 
-from humdex.music.arrays import Doubles, Longs
+from humdex.indexer.windows.align.cells import Line
+from humdex.music.arrays import Doubles, Floats, Longs, read_only
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align.aligner import Paths
-from humdex.search.methods.align.contour import Contour
-from humdex.search.methods.align.metronome import log_odds_of_tempo
+from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
+from humdex.search.methods.align.rescoring import Rescorer, features_of
 from humdex.search.methods.align.segments import Segments
+from humdex.search.methods.align.tempo import log_odds_of_stretch, log_odds_of_tempo
+from humdex.search.methods.align.versions import shared_figures
 from humdex.search.methods.interface import Hit
 
-TERMS = ("path", "out_of_tune", "off_the_beat")
+TERMS = ("path", "out_of_tune", "off_the_beat", "rescorer", "stretch", "later_melody")
 
-
-_TEMPO_DOUBT_OCTAVES = 0.05
-_RIVAL_TUNES = 6  # passages further down have no confidence to share
-_SAME_PITCH_SHARE = 0.85  # of the hum
-_SAME_INTERVALS_SHARE, _TUNE_NOTES = 0.65, 32  # of the pairs of intervals in so many notes
+_TEMPO_SIGMA_OCTAVES = 0.05
+_GOOD_SEMITONES, _GOOD_SECONDS = 0.2, 0.02  # what even a good singer is off by
+_WORST_SEMITONES = 3  # a note that is further off is simply wrong
+_NARROWEST, _WIDEST = 0.4, 1.3  # the size at which anyone sings intervals
 
 
 def _mean(values: Doubles, weights: Doubles) -> Doubles:
@@ -33,7 +34,7 @@ def _centre(values: Doubles, weights: Doubles) -> Doubles:
 
 def _scatter(semitones: Doubles, weights: Doubles) -> Doubles:
     """The usual distance from the centre, plus what even a good singer is off by."""
-    return _mean(np.minimum(abs(semitones - _centre(semitones, weights)), 3), weights) + 0.2
+    return _mean(np.minimum(abs(semitones - _centre(semitones, weights)), _WORST_SEMITONES), weights) + _GOOD_SEMITONES
 
 
 def _slope(x: Doubles, y: Doubles, weights: Doubles) -> Doubles:
@@ -44,8 +45,11 @@ def _slope(x: Doubles, y: Doubles, weights: Doubles) -> Doubles:
 class Passages:
     """Tables have a column for each cut of the hum but the last. Those at which no note starts weigh almost nothing."""
 
-    def __init__(self, contour: Contour, hum: Segments, melody: Longs, paths: Paths, melodies: MelodyTable) -> None:
-        self.melody, self._first_note_of_melody, notes = melody, melodies.first_note, melodies.notes
+    def __init__(
+        self, contour: Contour, hum: Segments, melody: Longs, paths: Paths, melodies: MelodyTable, songs: Line
+    ) -> None:
+        self.melody, self.path_costs, notes = melody, paths.cost, melodies.notes
+        self._melodies, self._songs = melodies, songs
         self._contour, self._hum, self._paths, self._notes = contour, hum, paths, notes
         self._note = paths.note[:, :-1]
         self._first_notes = self._note[np.arange(len(melody)), (self._note >= 0).argmax(axis=1)]
@@ -59,8 +63,11 @@ class Passages:
             contour.clip_seconds[hum.cut_frames[:-1]], self._note.shape
         ).astype(np.float64)
         self._key_shift = _centre(self._sung - self._written, self._weight)
-        scale = np.clip(_slope(self._written, self._sung, self._weight), 0.4, 1.3)
+        scale = np.clip(_slope(self._written, self._sung, self._weight), _NARROWEST, _WIDEST)
         self._out_of_tune = _scatter(self._sung - scale * self._written, self._weight)
+        cut_seconds = np.broadcast_to(hum.cut_frames[:-1] / FRAMES_PER_SECOND, self._note.shape)
+        sung_seconds = songs.edge_seconds[np.where(self._note < 0, self._first_notes[:, None], self._note)]
+        self._stretch = _slope(sung_seconds, cut_seconds, self._starts)[:, 0].clip(0.1, 10)
 
     def better_than_one_note(self, passage: int) -> float:
         """The logarithm of how many times closer the hum keeps to this passage than to a single pitch."""
@@ -68,55 +75,47 @@ class Passages:
             np.log(_scatter(self._sung[[passage]], self._weight[[passage]]) / self._out_of_tune[passage]).item()
         )
 
-    def terms(self) -> Doubles:
-        """[passage, TERMS]. The path judges each note by its neighbours, so these add what holds throughout: one key,
-        with all intervals scaled alike, and one tempo. Logarithms judge each singer by their own standard."""
+    def features(self) -> Floats:
+        key, stretch = self._key_shift[:, 0].astype(np.float32), self._stretch.astype(np.float32)
+        return features_of(self._hum, self._songs, self._paths.note, self._paths.end_cut, key, stretch)
+
+    def terms(self, rescorer: Rescorer) -> Doubles:
+        """(passages, TERMS). People hum the part that is likeliest to be the tune more than a song's later melodies."""
+        song = self._melodies.song
+        is_later = (self.melody > 0) & (song[self.melody] == song[self.melody - 1])
+        return np.column_stack(
+            [self.misfits(), rescorer(self.features()), -log_odds_of_stretch(self._stretch), is_later]
+        )
+
+    def misfits(self) -> Doubles:
+        """The first three TERMS. The path judges each note by its neighbours, so the others add what holds throughout:
+        one key, with all intervals scaled alike, and one tempo. Logarithms judge each singer by their own standard."""
         written_seconds = self._notes.onset_seconds[self._note].astype(np.float64)
         late = self._heard_seconds - _slope(written_seconds, self._heard_seconds, self._starts) * written_seconds
-        off_the_beat = _mean(abs(late - _mean(late, self._starts)), self._starts)
-
+        off_the_beat = _mean(abs(late - _mean(late, self._starts)), self._starts) + _GOOD_SECONDS
         tens_of_notes = self._hum.change.sum() / 10
-        wholes = tens_of_notes * np.log(np.hstack([self._out_of_tune, off_the_beat + 0.02]))
-        return np.column_stack([self._paths.cost, wholes])
+        wholes = np.hstack([self._out_of_tune / _GOOD_SEMITONES, off_the_beat / _GOOD_SECONDS])
+        return np.column_stack([self._paths.cost, tens_of_notes * np.log(wholes)])
 
     def tempo_log_odds(self, tempo_bpm: float | None) -> Doubles:
         if tempo_bpm is None:
             return np.zeros(len(self.melody))
         beats = self._notes.onset_beats[self._note].astype(np.float64)
         return log_odds_of_tempo(
-            60 * _slope(self._heard_seconds, beats, self._starts)[:, 0], tempo_bpm, _TEMPO_DOUBT_OCTAVES
+            60 * _slope(self._heard_seconds, beats, self._starts)[:, 0], tempo_bpm, _TEMPO_SIGMA_OCTAVES
         )
 
-    def tunes(self, best_first: Longs) -> Longs:
-        """For each passage, the best passage that holds the same tune, which may be itself.
-
-        Two that agree on a short hum may still be different tunes, so their melodies must also go on alike.
-        """
-        sounding = np.maximum.accumulate(self._note, axis=1)
-        pitch = self._notes.semitones[np.where(sounding < 0, self._first_notes[:, None], sounding)]
+    def likeness(self, count: int) -> tuple[Doubles, Doubles]:
+        """For each two of the first passages: the share of the hum on which they agree, and their `shared_figures`."""
+        first, sounding = self._first_notes[:count], np.maximum.accumulate(self._note[:count], axis=1)
+        pitch = self._notes.semitones[np.where(sounding < 0, first[:, None], sounding)]
         share = np.diff(self._hum.sounded_seconds) / self._hum.sounded_seconds[-1]
-        leader = np.arange(len(pitch))
-        rivals = best_first[:_RIVAL_TUNES]
-        apart = pitch[None] - pitch[rivals, None]
-        key = np.rint(self._key_shift[rivals, None] - self._key_shift[None]).astype(np.float32)
-        alike = (abs(apart - key) < 0.5).astype(np.float32) @ share >= _SAME_PITCH_SHARE
-        for place, passage in zip(*np.nonzero(alike), strict=True):
-            rival = rivals[place]
-            free = passage != rival and leader[passage] == passage and passage not in rivals[:place]
-            if free and leader[rival] == rival and self._go_on_alike(rival, passage):
-                leader[passage] = rival
-        return leader
-
-    def _go_on_alike(self, *pair: int) -> bool:
-        first, bounds = self._first_notes[list(pair)], self._first_note_of_melody
-        melody = self.melody[list(pair)]
-        after = min(int((bounds[melody + 1] - first).min()), _TUNE_NOTES)
-        before = min(int((first - bounds[melody]).min()), _TUNE_NOTES - after)
-        if before + after < min(_TUNE_NOTES, 0.8 * (bounds[melody + 1] - bounds[melody]).min()):
-            return False  # one melody ends about where the other begins
-        steps = (np.diff(np.rint(self._notes.semitones[note - before : note + after])) for note in first)
-        one, other = (list(pairwise(intervals[intervals != 0].tolist())) for intervals in steps)
-        return SequenceMatcher(None, one, other).ratio() >= _SAME_INTERVALS_SHARE
+        key = np.rint(self._key_shift[:count, None] - self._key_shift[None, :count]).astype(np.float32)
+        agreement = (abs(pitch[None] - pitch[:, None] - key) < 0.5).astype(np.float32) @ share
+        tables = read_only(self._notes.semitones), read_only(self._melodies.first_note)
+        return agreement, shared_figures(
+            *tables, self.melody[:count], first.astype(np.int64), sounding[:, -1].astype(np.int64)
+        )
 
     def hits(self, passages: Longs, distances: Doubles, confidences: Doubles, tunes: Longs) -> list[Hit]:
         """`distances`, `confidences` and `tunes` have a value for every passage."""

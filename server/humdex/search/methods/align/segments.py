@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humdex.music.arrays import Bools, Floats, Longs
+from humdex.indexer.windows.align.cells import Line
+from humdex.music.arrays import Bools, Floats, Longs, read_only
 from humdex.music.jit import kernel
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
 
@@ -14,7 +15,10 @@ SEGMENT_TERMS = ("note", "wobble", "swerve", "inner_gap", "after_gap", "after_st
 _CLOSEST_CUT_FRAMES = 4
 _FARTHEST_CUT_FRAMES = 14  # a repeated note may start with no sign at all
 _STEP_FRAMES = 4
-_CLEAR_CHANGE, _CLEAR_ONSET = 0.25, 0.65
+_SIGN_STRENGTHS = np.array([2, 1, 1], np.float32)  # of a gap, a step and a dip, as places to cut
+# A logistic model of whether a note of a new pitch starts at a cut. Each trait runs from 0 to 1.
+_CHANGE_WEIGHTS = {"constant": -9.3, "gap": 2.6, "step": 3.7, "leap": 5.0, "held_after": 3.2, "held_before": 2.4}
+_UNLIKE_A_NOTE = np.array([0, 0.3, 1, 1, 0, 0, 0])  # for each of SEGMENT_TERMS
 _MOST_UNLIKE_A_NOTE = 1.0  # higher lets a sloppier note stay whole, and gives the aligner more segments to try
 
 
@@ -120,30 +124,40 @@ def _describe(semitones: Floats, voiced: Bools, signs: Floats, cuts: Longs) -> t
 
 def segments_of(contour: Contour) -> Segments:
     signs = _onset_signs(contour.semitones, contour.voiced, contour.loudness_db)
-    strength = signs @ np.array([2, 1, 1], np.float32)
+    strength = signs @ _SIGN_STRENGTHS
     cuts = np.append(
         np.flatnonzero(_cuts(strength, contour.voiced, np.argsort(-strength, kind="stable")) == 0), len(contour)
     )
-    return _segments_between(cuts, contour, signs)
-
-
-def outline_of(contour: Contour, hum: Segments) -> Segments:
-    """Only the clear cuts and short segments of `hum`, for a rougher and quicker alignment."""
-    clear = np.append((hum.change > _CLEAR_CHANGE) | (hum.onset > _CLEAR_ONSET), True)
-    signs = _onset_signs(contour.semitones, contour.voiced, contour.loudness_db)
-    outline = _segments_between(hum.cut_frames[clear], contour, signs)
-    return outline._replace(most_pieces=np.minimum(outline.most_pieces, 2))
-
-
-def _segments_between(cuts: Longs, contour: Contour, signs: Floats) -> Segments:
     tables, terms = _describe(contour.semitones, contour.voiced, signs, cuts)
     sounded = np.concatenate([[0], np.cumsum(contour.voiced)])[cuts] / FRAMES_PER_SECOND
     onset = signs[cuts[:-1], 0] + signs[cuts[:-1], 2]
-    leap, held = abs(np.diff(tables[0, :, 0])), np.minimum(tables[1, :, 0], 1)
-    log_odds = -9.3 + signs[cuts[1:-1], :2] @ [2.6, 3.7] + 5 * leap / (leap + 1) + 3.2 * held[1:] + 2.4 * held[:-1]
-    change = np.append(1, 1 / (1 + np.exp(-log_odds))).astype(np.float32)
-    unlike_a_note = terms[:, 1:, 1:4] @ [0.3, 1, 1] > _MOST_UNLIKE_A_NOTE
+    change = _chance_of_change(signs[cuts[1:-1]], tables[0, :, 0], tables[1, :, 0])
+    unlike_a_note = terms[:, 1:] @ _UNLIKE_A_NOTE > _MOST_UNLIKE_A_NOTE
     most_pieces = 1 + np.cumprod(~unlike_a_note & (tables[1, :, 1:] > 0), axis=1).sum(axis=1)
     return Segments(
         cuts, sounded.astype(np.float32), onset, change, most_pieces, tables[0], tables[1], tables[2], tables[3], terms
     )
+
+
+def _chance_of_change(signs: Floats, piece_semitones: Floats, piece_weight: Floats) -> Floats:
+    """For the start of each piece. `signs` has a row for each cut between two pieces."""
+    leap, held = abs(np.diff(piece_semitones)), np.minimum(piece_weight, 1)
+    traits = {
+        "constant": np.ones_like(leap),
+        "gap": signs[:, 0],
+        "step": signs[:, 1],
+        "leap": leap / (leap + 1),
+        "held_after": held[1:],
+        "held_before": held[:-1],
+    }
+    log_odds = sum(weight * traits[name] for name, weight in _CHANGE_WEIGHTS.items())
+    return np.append(1, 1 / (1 + np.exp(-log_odds))).astype(np.float32)
+
+
+def line_of(contour: Contour, hum: Segments) -> Line:
+    """A step to a frame, with two kinds of onset: a new sound, and a new pitch."""
+    onsets = np.zeros((len(contour), 2), np.float32)
+    onsets[hum.cut_frames[:-1]] = np.column_stack([np.minimum(hum.onset, 1), hum.change])
+    onsets[0] = 1
+    edge_seconds = np.arange(len(contour) + 1) / FRAMES_PER_SECOND
+    return Line(edge_seconds, read_only(contour.semitones), (~contour.voiced).astype(np.float32), onsets)

@@ -1,45 +1,50 @@
 """The places in the collection that are worth aligning a hum to."""
 
-import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import faiss
 import numpy as np
 
-from humdex.indexer.windows.align.cutting import _COUNT_BITS, SIZES, notes_of
-from humdex.indexer.windows.align.vectors import Line, vectors_of
-from humdex.music.arrays import Bools, Doubles, Floats, Longs
+from humdex.indexer.windows.align.cells import Line
+from humdex.indexer.windows.align.codes import add_windows, empty_index, lists_for, windows_of
+from humdex.indexer.windows.align.encoder import Encoder
+from humdex.music.arrays import Bools, Doubles, Longs
 from humdex.music.jit import kernel
 from humdex.music.melody import MelodyTable
-from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
-from humdex.search.methods.align.metronome import log_odds_of_tempo
-from humdex.search.methods.align.segments import Segments
+from humdex.search.methods.align.spans import Spans
+from humdex.search.methods.align.tempo import log_odds_of_stretch, log_odds_of_tempo
 
-HUM_NETWORK_PATH = Path(__file__).with_name("hum_network.npz")
+HUM_ENCODER_PATH = Path(__file__).with_name("hum_encoder.npz")
+
+_USUAL_NOTES, _GROWTH_POWER = 5_000_000, 0.25  # an Effort is stated for about 10,000 arrangements
+_USUAL_SECONDS, _LENGTH_POWER = 8, 0.7
+_SMALLEST_SIFTED_SHARE = 1 / 16  # fewer allowed notes get an index of their own, since few neighbours would be theirs
+_TEMPO_SIGMA_OCTAVES = 0.1
+# A hit's vote is its likelihood, tempered since real hums stray further than simulated ones, and its span's chance.
+_LIKELIHOOD_POWER, _CHANCE_POWER, _STRETCH_POWER = 0.7, 0.5, 0.6
+_SAME_PLACE_SECONDS, _SAME_PLACE_SHARE, _SAME_STRETCH = 0.3, 0.04, 1.25  # the share is of the hum's length
 
 
 @dataclass(frozen=True)
 class Effort:
     """More of any of these finds more of the right places, and takes longer."""
 
-    windows: int  # of an 8 s hum; a longer one gets more
-    scanned_vectors: int  # for each window
-    neighbours: int  # kept for each window
+    spans: int  # of an 8 s hum; a longer one gets more
+    scanned_codes: int  # for each span
+    neighbours: int  # kept for each span
     placements: int
 
     def grown(self, factor: float) -> "Effort":
-        scanned = round(self.scanned_vectors * factor**2)
-        return Effort(self.windows, scanned, round(self.neighbours * factor), round(self.placements * factor))
+        scanned, placements = round(self.scanned_codes * factor**2), round(self.placements * factor)
+        return Effort(self.spans, scanned, round(self.neighbours * max(factor, 1)), placements)
 
-
-_USUAL_WINDOWS, _GROWTH_POWER = 500_000, 0.2  # an Effort is stated for about 10,000 songs
-_SIZE_DOUBT = 0.25  # of the logarithm of a window's count of notes
-_START_FAVOUR = 8.0  # a hum's first sound is surely an onset, and often that of a phrase
-_TEMPO_DOUBT_OCTAVES = 0.1
-_MOST_REPEATS, _REPEAT_REACH_NOTES = 4, 1000
-_VOTE_SHARPNESS = 2.5  # for each unit of distance by which a hit is nearer than its window's farthest
+    def for_songs(self, count: int) -> "Effort":
+        """Enough to offer so many songs, even if they are all versions of one tune."""
+        return replace(
+            self, neighbours=max(self.neighbours, count + count // 5), placements=max(self.placements, 6 * count)
+        )
 
 
 class Placements(NamedTuple):
@@ -60,20 +65,6 @@ class Placements(NamedTuple):
         return Placements._make(map(np.concatenate, zip(self, other, strict=True)))
 
 
-def hum_windows(hum: Segments, count: int) -> tuple[Doubles, Doubles, Doubles]:
-    """The starts, ends and chances of the spans that are likeliest to have been cut as a song's windows were."""
-    change = hum.change.astype(np.float64)
-    notes = np.cumsum(change + (1 - change) * 0.45 * np.clip(hum.onset, 0.3, 1))
-    first, last = np.triu_indices(len(notes), 1)
-    log_notes = np.log(notes[last] - notes[first])
-    fits = sum(np.exp(-0.5 * ((log_notes - np.log(size.notes)) / _SIZE_DOUBT) ** 2) / size.notes**0.5 for size in SIZES)
-    starts = np.append(_START_FAVOUR, np.maximum(change[1:], 0.8 * hum.end_gap[:-1, 0]))
-    chances = starts[first] * change[last] * (fits + 1e-9)
-    best = np.argsort(-chances)[:count]
-    seconds = hum.cut_frames / FRAMES_PER_SECOND
-    return seconds[first[best]], seconds[last[best]], chances[best]
-
-
 @kernel
 def _tally(
     melody: Longs, middle_seconds: Doubles, stretch: Doubles, votes: Doubles, reach_seconds: float, order: Longs
@@ -89,7 +80,7 @@ def _tally(
             pools = 0
         for leader in leaders[:pools]:
             apart = abs(middle_seconds[hit] - middle_seconds[leader]) * stretch[leader]
-            if apart < reach_seconds and 0.8 < stretch[hit] / stretch[leader] < 1.25:
+            if apart < reach_seconds and 1 / _SAME_STRETCH < stretch[hit] / stretch[leader] < _SAME_STRETCH:
                 totals[leader] += votes[hit]
                 break
         else:
@@ -98,95 +89,67 @@ def _tally(
     return totals
 
 
-@kernel
-def _with_repeats(
-    semitones: Floats, first: Longs, end: Longs, before: Longs, after: Longs, melody_end: Longs
-) -> tuple[Longs, Longs]:
-    """Each window, and its later repeats that have other notes around them: the index holds only the first.
-
-    Returns which window each is, and where it starts. The surroundings run from `before` notes ahead to `after` past.
-    """
-    windows, starts = np.empty((2, _MOST_REPEATS * len(first)), np.int64)
-    surroundings, count = np.empty(_MOST_REPEATS, np.int64), 0
-    for window in range(len(first)):
-        origin, length, kinds = first[window], end[window] - first[window], 0
-        for start in range(origin, min(melody_end[window] - length, origin + _REPEAT_REACH_NOTES)):
-            same, shift = 1, semitones[start] - semitones[origin]
-            while same <= length and semitones[start + same] - semitones[origin + same] == shift:
-                same += 1
-            if same <= length:
-                continue
-            shape = 0
-            for note in range(max(start - before[window], 0), min(start + length + after[window], melody_end[window])):
-                shape = shape * 1_000_003 + int(semitones[note] - semitones[start])
-            new = True
-            for kind in range(kinds):
-                new &= surroundings[kind] != shape
-            if new:
-                surroundings[kinds], windows[count], starts[count] = shape, window, start
-                kinds, count = kinds + 1, count + 1
-                if kinds == _MOST_REPEATS:
-                    break
-    return windows[:count], starts[:count]
-
-
+@dataclass(frozen=True)
 class Shortlist:
-    share = 1.0  # of the collection's notes that it searches
-    _selector: faiss.IDSelector | None = None
+    codes: faiss.Index
+    encoder: Encoder
+    melodies: MelodyTable
+    songs: Line
+    notes: int  # in the melodies that it offers
+    allowed: Bools | None = None  # for each melody, if `codes` holds others too
 
-    def __init__(self, vectors: faiss.Index, songs: Line, melodies: MelodyTable) -> None:
-        self._vectors, self._songs, self._onset_beats = vectors, songs, melodies.notes.onset_beats
-        self._first_note = melodies.first_note.astype(np.int64)
-        # A larger collection puts more wrong windows nearer than the right one, so every effort grows a little with it.
-        self._growth = max(vectors.ntotal / _USUAL_WINDOWS, 1) ** _GROWTH_POWER
-        self._lists_per_vector = faiss.extract_index_ivf(vectors).nlist / max(vectors.ntotal, 1)
+    @classmethod
+    def of(cls, codes: faiss.Index, melodies: MelodyTable, songs: Line) -> "Shortlist":
+        return cls(codes, Encoder.load(HUM_ENCODER_PATH), melodies, songs, len(melodies.notes))
 
     def among(self, allowed_melodies: Bools) -> "Shortlist":
-        """One that offers only these melodies, and probes more lists to meet as many of their windows."""
-        notes, narrowed = np.diff(self._first_note), copy.copy(self)
-        narrowed.share = float(notes[allowed_melodies].sum() / notes.sum())
-        bitmap = np.repeat(allowed_melodies * np.uint8(255), notes * (2**_COUNT_BITS // 8))  # a bit for each window id
-        narrowed._selector = faiss.IDSelectorBitmap(bitmap)  # type: ignore[call-arg, arg-type]
-        return narrowed
+        """One that offers only these melodies."""
+        notes = int(np.diff(self.melodies.first_note)[allowed_melodies].sum())
+        if notes >= _SMALLEST_SIFTED_SHARE * self.notes:
+            return replace(self, notes=notes, allowed=allowed_melodies)
+        own = add_windows(empty_index(lists_for(notes)), self.melodies, np.flatnonzero(allowed_melodies))
+        return replace(self, notes=notes, codes=own)
 
-    def placements(self, contour: Contour, hum: Segments, tempo_bpm: float | None, effort: Effort) -> Placements:
+    def placements(self, hum: Line, spans: Spans, tempo_bpm: float | None, effort: Effort) -> Placements:
         """The likeliest first."""
-        edges, hum_seconds = self._songs.edge_seconds, len(contour) / FRAMES_PER_SECOND
-        effort = effort.grown(self._growth)
-        starts, ends, chances = hum_windows(hum, round(effort.windows * max(hum_seconds / 8, 1) ** 0.7))
-        cells = contour.line.cells(starts, ends)
-        probing = faiss.SearchParametersIVF(sel=self._selector)  # type: ignore[call-arg]
-        probing.nprobe = max(1, round(effort.scanned_vectors * self._lists_per_vector / self.share))
-        distances, ids = self._vectors.search(vectors_of(cells, HUM_NETWORK_PATH), effort.neighbours, params=probing)
-        found = ids >= 0
-        window, (first, end) = np.nonzero(found)[0], notes_of(ids[found])
-        starts, ends = starts[window], ends[window]
+        edges, hum_seconds, first_note = self.songs.edge_seconds, hum.edge_seconds[-1], self.melodies.first_note
+        # A larger collection puts more wrong windows nearer than the right one, so every effort grows a little with it.
+        effort = effort.grown(max(self.notes / _USUAL_NOTES, 0.05) ** _GROWTH_POWER)
+        count = round(effort.spans * max(hum_seconds / _USUAL_SECONDS, 1) ** _LENGTH_POWER)
+        starts, ends, chances = spans.start_seconds[:count], spans.end_seconds[:count], spans.chance[:count]
+        span, ids, log_share = self._neighbours(hum, starts, ends, effort)
+        melody, first, last = windows_of(ids, first_note)
+        starts, ends = starts[span], ends[span]
 
-        melody = np.searchsorted(self._first_note, first, side="right") - 1
-        stretch = (ends - starts) / (edges[end] - edges[first])
-        middle_seconds = edges[first] + (hum_seconds / 2 - starts) / stretch
-        # Distances compare only within one window, since some shapes have many more neighbours than others.
-        crowd = np.where(found, distances, 0).max(axis=1, initial=0)[window]
-        log_votes = _VOTE_SHARPNESS * (crowd - distances[found]) + 0.3 * np.log(chances[window]) + np.log(end - first)
-        hummed_bpm = 60 * (self._onset_beats[end] - self._onset_beats[first]) / (ends - starts)
-        votes = np.exp(log_votes + log_odds_of_tempo(hummed_bpm, tempo_bpm, _TEMPO_DOUBT_OCTAVES))
-        order = np.argsort(melody + 1 / (2 + votes))
-        totals = _tally(melody, middle_seconds, stretch, votes, 0.3 + 0.04 * hum_seconds, order)
+        stretch = (ends - starts) / (edges[last] - edges[first])
+        log_votes = log_share + _CHANCE_POWER * np.log(chances)[span] + _STRETCH_POWER * log_odds_of_stretch(stretch)
+        if tempo_bpm is not None:
+            beats = self.melodies.notes.onset_beats
+            log_votes += log_odds_of_tempo(
+                60 * (beats[last] - beats[first]) / (ends - starts), tempo_bpm, _TEMPO_SIGMA_OCTAVES
+            )
+        votes, middle_seconds = np.exp(log_votes.clip(-200)), edges[first] + (hum_seconds / 2 - starts) / stretch
+        reach_seconds = _SAME_PLACE_SECONDS + _SAME_PLACE_SHARE * hum_seconds
+        totals = _tally(melody, middle_seconds, stretch, votes, reach_seconds, np.argsort(melody - log_votes / 1024))
 
         best = np.argsort(-totals)[: min(effort.placements, int(np.count_nonzero(totals)))]
-        notes_a_second = ((end - first) / (ends - starts))[best]
-        before, after = ((seconds[best] * notes_a_second).astype(np.int64) for seconds in (starts, hum_seconds - ends))
-        repeated, note = _with_repeats(
-            self._songs.semitones, first[best], end[best], before, after, self._first_note[melody[best] + 1]
-        )
-        best, note = best[repeated[: effort.placements]], note[: effort.placements]
         melody = melody[best]
-        return Placements(
-            melody,
-            self._first_note[melody],
-            self._first_note[melody + 1],
-            note,
-            starts[best],
-            ends[best],
-            stretch[best],
+        bounds = first_note[melody].astype(np.int64), first_note[melody + 1].astype(np.int64)
+        return Placements(melody, *bounds, first[best], starts[best], ends[best], stretch[best])
+
+    def _neighbours(self, hum: Line, starts: Doubles, ends: Doubles, effort: Effort) -> tuple[Longs, Longs, Doubles]:
+        """Each hit's span and id, and the logarithm of its share of the likelihood among that span's hits."""
+        share = 1 if self.allowed is None else self.notes / len(self.melodies.notes)
+        lists, probing = faiss.extract_index_ivf(self.codes).nlist, faiss.SearchParametersIVF()
+        probing.nprobe = min(
+            max(1, round(effort.scanned_codes / share**0.5 * lists / max(self.codes.ntotal, 1))), lists
         )
+        vectors = self.encoder(hum.cells(starts, ends))
+        likelihoods, ids = self.codes.search(vectors, round(effort.neighbours / share), params=probing)
+        found = ids >= 0
+        if self.allowed is not None:
+            found[found] = self.allowed[windows_of(ids[found], self.melodies.first_note).melody]
+        tempered = np.where(found, _LIKELIHOOD_POWER * likelihoods.astype(np.float64), -1e4)
+        tempered -= tempered.max(axis=1, keepdims=True)
+        tempered -= np.log(np.exp(tempered).sum(axis=1, keepdims=True))
+        return np.nonzero(found)[0], ids[found], tempered[found]

@@ -9,7 +9,7 @@ WEIGHTS_PATH = Path(__file__).with_name("weights.json")
 
 @dataclass(frozen=True)
 class Weights:
-    habits: dict[str, float]  # the fields of note_cost.Habits
+    drift: dict[str, float]  # the fields of note_cost.Drift
     path: dict[str, float]  # for aligner.TERMS
     passage: dict[str, float]  # for passages.TERMS
     confidence: dict[str, float]  # for confidence.TERMS

@@ -1,4 +1,4 @@
-"""The ways in which a hum can be heard. The first is nearly always right; the rest are for when it fails."""
+"""Variants of a hum to search for. The first is nearly always right; the rest are for when it fails."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,32 +10,32 @@ from humdex.music.arrays import Bools, Doubles
 from humdex.music.pitch_track import PitchTrack
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
 
-LONGEST_FRAMES = 20 * FRAMES_PER_SECOND  # of a reading; more adds time, and the risk of a skipped or repeated line
+LONGEST_FRAMES = 20 * FRAMES_PER_SECOND  # of a variant; more adds time, and the risk of a skipped or repeated line
 
 _LONG_PART_FRAMES, _SHORT_PART_FRAMES = 14 * FRAMES_PER_SECOND, 7 * FRAMES_PER_SECOND
 _MOST_PARTS = 4  # of each length
 _BACKGROUND_DB = 10.0  # below the loud frames of the hum
 _REGISTER_SEMITONES = 9.0
-_LEAST_DOUBTFUL_SHARE = 0.1  # removing less would not change the answer
+_LEAST_REMOVED_SHARE = 0.1  # removing less would not change the answer
 _LEAP_FRAMES, _REGISTER_FRAMES = 6, 75
 _POSSIBLE_OCTAVE_JUMP, _LIKELY_OCTAVE_JUMP = 6.5, 9.0  # semitones
 
 
-class Reading(NamedTuple):
+class Variant(NamedTuple):
     contour: Contour
     likely: bool  # as likely as any other; the rest are long shots
 
 
-def readings(track: PitchTrack, contour: Contour) -> Iterator[Reading]:
+def variants_of(track: PitchTrack, contour: Contour) -> Iterator[Variant]:
     """`contour` is that of `track`."""
     parts = [contour] if len(contour) <= LONGEST_FRAMES else _parts(contour, _LONG_PART_FRAMES)
-    yield from (Reading(part, likely=True) for part in parts)
+    yield from (Variant(part, likely=True) for part in parts)
     yield from _in_one_octave(parts[0])
     for variant in (_foreground(track), _main_register(track)):
         if variant and len(variant) >= FRAMES_PER_SECOND:
-            yield Reading(variant[:LONGEST_FRAMES], likely=False)
+            yield Variant(variant[:LONGEST_FRAMES], likely=False)
     if len(contour) > 1.4 * _SHORT_PART_FRAMES:
-        yield from (Reading(part, likely=len(parts) > 1) for part in _parts(contour, _SHORT_PART_FRAMES))
+        yield from (Variant(part, likely=len(parts) > 1) for part in _parts(contour, _SHORT_PART_FRAMES))
 
 
 def _parts(contour: Contour, frames: int) -> list[Contour]:
@@ -69,13 +69,13 @@ def _main_register(track: PitchTrack) -> Contour | None:
     return _without(track, abs(track.semitones - usual) > _REGISTER_SEMITONES)
 
 
-def _without(track: PitchTrack, doubtful: Bools) -> Contour | None:
-    if doubtful[track.semitones > 0].mean() < _LEAST_DOUBTFUL_SHARE:
+def _without(track: PitchTrack, removed: Bools) -> Contour | None:
+    if removed[track.semitones > 0].mean() < _LEAST_REMOVED_SHARE:
         return None
-    return contour_of(replace(track, semitones=track.semitones * ~doubtful))
+    return contour_of(replace(track, semitones=track.semitones * ~removed))
 
 
-def _in_one_octave(contour: Contour) -> Iterator[Reading]:
+def _in_one_octave(contour: Contour) -> Iterator[Variant]:
     """As it would be if a wide and lasting leap were the singer changing octave."""
     frames, sums = np.arange(1, len(contour)), np.append(0, np.cumsum(contour.semitones, dtype=np.float64))
 
@@ -90,5 +90,5 @@ def _in_one_octave(contour: Contour) -> Iterator[Reading]:
         if abs(leaps[widest]) < _POSSIBLE_OCTAVE_JUMP:
             return
         octave = np.where(np.arange(len(contour)) > widest, 12 * np.sign(leaps[widest]), 0).astype(np.float32)
-        yield Reading(replace(contour, semitones=contour.semitones - octave), abs(leaps[widest]) >= _LIKELY_OCTAVE_JUMP)
+        yield Variant(replace(contour, semitones=contour.semitones - octave), abs(leaps[widest]) >= _LIKELY_OCTAVE_JUMP)
         leaps[max(widest - 2 * _LEAP_FRAMES, 0) : widest + 2 * _LEAP_FRAMES] = 0
