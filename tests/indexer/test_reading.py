@@ -41,7 +41,7 @@ def test_files_of_several_songs(tmp_path, monkeypatch):
     assert songs == {
         "one.book": ("Solo", "", "", tune(4)),
         "reels.book#1": ("reels 1", "", "Trad.", tune(3)),
-        "reels.book#12": ("B", "7", "", tune(2)),
+        "reels.book#12": ("B", "7", "Trad.", tune(2)),
         "reels.book#1~1": ("A", "", "Trad.", tune(1)),
     }
     assert summary.index.skipped == [{"path": "reels.book#3", "cause": "no notes"}]

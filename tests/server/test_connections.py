@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import ssl
 import sys
 import threading
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 import grpc
 import httpx
 import pytest
+import trustme
 from websockets.sync.client import connect as connect_web_socket
 
 from humdex.server.limits import Limits
@@ -184,3 +186,15 @@ if sys.platform != "win32":  # Windows has neither signals nor a limit on open f
             connection.close()
         process.terminate()
         assert [json.loads(line)["event"] for line in process.stderr] == ["too many connections"] * 5
+
+
+def test_a_tls_connection_that_is_half_closed_does_not_spoil_a_stop(demo_index, tmp_path):
+    authority, trusting = trustme.CA(), ssl.create_default_context()
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "server.pem")
+    authority.configure_trust(trusting)
+    settings = Settings(port=0, http_port=0, tls_cert=pem, tls_key=pem)
+    with ExitStack() as lingering, private_server(demo_index, settings) as server:
+        plain = socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2])))
+        caller = lingering.enter_context(trusting.wrap_socket(plain, server_hostname="localhost"))
+        caller.sendall(REQUEST.replace(b"Host", b"Connection: close\r\nHost"))
+        assert caller.makefile("rb").read().startswith(b"HTTP/1.1 200")

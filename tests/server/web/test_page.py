@@ -246,7 +246,7 @@ def test_a_server_that_goes_away_is_reported_and_found_again(demo_index, visit):
         page = visit(server.url, script=SPY)
         press_hum(page)
         expect(page.locator("#live-pitch .hum")).to_have_attribute("d", re.compile("L"))
-    expect_problem(page, "The server is not answering")
+    expect_problem(page, "The server is stopping")
     assert page.evaluate("seen.tracks[0].readyState") == "ended"
 
     with private_server(demo_index, Settings(port=0, http_port=int(server.url.rpartition(":")[2]))):

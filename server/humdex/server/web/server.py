@@ -94,5 +94,8 @@ async def _let_finish(server: uvicorn.Server, seconds: float) -> None:
 
 
 def _has_unsent_bytes(server: uvicorn.Server) -> bool:
-    protocols = server.server_state.connections
-    return any(protocol.transport.get_write_buffer_size() for protocol in protocols)
+    for protocol in server.server_state.connections:
+        with suppress(AttributeError):  # asyncio's TLS transport drops its buffer when it is closed a second time
+            if protocol.transport.get_write_buffer_size():
+                return True
+    return False

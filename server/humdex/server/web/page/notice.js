@@ -19,7 +19,7 @@ export function showProblem(error) {
   notice.hidden = false;
   notice.querySelector("h2").textContent = title;
   notice.querySelector("p").textContent = locked ? askForToken : message;
-  byId("retry").hidden = reason !== "SERVER_GONE";
+  byId("retry").hidden = !["SERVER_GONE", "STOPPING"].includes(reason);
   byId("token-form").hidden = !locked;
   notice.scrollIntoView({ block: "nearest" });
   if (locked) byId("token").focus();
