@@ -91,15 +91,20 @@ def test_the_first_melody_stays_whole_while_another_is_indexed_without_its_repea
 @pytest.mark.parametrize(
     ("keys", "step"),
     [
-        ([60, 64, 67, 72] * 32, BEAT // 2),
         ([67] * 60 + [69] * 60, BEAT // 2),
         (OTHER * 4, BEAT // 5),
         (OTHER[:16], 4 * BEAT),
     ],
-    ids=["arpeggio", "pulse", "run", "pad"],
+    ids=["pulse", "run", "pad"],
 )
 def test_what_nobody_hums_is_left_out_however_it_is_named(keys, step):
     assert keys_of(midi(name(b"Melody") + line(TUNE), name(b"Vocal 2") + line(keys, channel=5, step=step))) == [TUNE]
+
+
+def test_a_hook_of_broken_chords_is_indexed_once():
+    hook = [60, 64, 67] * 4 + [65, 69, 72] * 4
+    _, second = keys_of(midi(name(b"Melody") + line(TUNE), name(b"Vocal 2") + line(hook * 8, channel=5)))
+    assert second[: len(hook)] == hook and len(second) < 2 * len(hook)
 
 
 @pytest.mark.parametrize(("program", "lowest"), [(30, 52), (33, 33), (61, 58)])

@@ -15,7 +15,6 @@ _FEWEST_PITCHES = 3
 _QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.13, 1.6  # a note, on average
 _REST_SECONDS = 2.2  # a longer wait counts as this long
 _MOST_WIDE_LEAPS, _WIDE_LEAP_SEMITONES = 3, 7.5
-_FEWEST_STEPS = 1  # a figure without one is a broken chord
 
 
 def new_passages(line: Melody, known_figures: set[int]) -> Melody:
@@ -37,21 +36,23 @@ def during_rests(line: Melody, melodies: list[Melody], rest_seconds: float, fewe
 
 @kernel
 def hummable(semitones: Floats, onset_seconds: Floats) -> Bools:
-    """For the figure that starts at each note, whether it is more than a pulse, a pad, a run or an arpeggio."""
+    """For the figure that starts at each note, whether it is more than a pulse, a pad or a run.
+
+    A broken chord counts, as many a hook is one.
+    """
     is_hummable = np.zeros(max(len(semitones) - LONG, 0), np.bool_)
     class_bits = [1 << int(pitch + 0.5) % 12 for pitch in semitones]
     for start in range(len(is_hummable)):
         last = start + LONG
-        pitch_classes, pitches, steps, wide_leaps, pace = 0, 0, 0, 0, 0.0
+        pitch_classes, pitches, wide_leaps, pace = 0, 0, 0, 0.0
         for note in range(start, last + 1):
             pitch_class = class_bits[note]
             pitches += pitch_classes & pitch_class == 0
             pitch_classes |= pitch_class
             leap = abs(semitones[note] - semitones[max(note - 1, start)])
             pace += min(onset_seconds[note] - onset_seconds[max(note - 1, start)], _REST_SECONDS) / LONG
-            steps += 0.5 < leap < 2.5
             wide_leaps += leap > _WIDE_LEAP_SEMITONES
-        is_tuneful = pitches >= _FEWEST_PITCHES and steps >= _FEWEST_STEPS and wide_leaps <= _MOST_WIDE_LEAPS
+        is_tuneful = pitches >= _FEWEST_PITCHES and wide_leaps <= _MOST_WIDE_LEAPS
         is_hummable[start] = is_tuneful and _QUICKEST_SECONDS <= pace <= _SLOWEST_SECONDS
     return is_hummable
 
