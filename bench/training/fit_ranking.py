@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -32,9 +33,25 @@ from humdex.search.methods.align.weights import Weights
 _RIVALS = 23
 _HOPELESS = np.exp(-5)  # a hum of the wrong tune must not drag the weights after it
 _EITHER_SIGN = ("note", "repeat")
-_COLLECTION_SIZES = (60, 60, 300, 2000, None)  # None is the whole index
-_MISSING_SHARE = 0.1  # of the hums, whose song is not in the collection
-_MOST_HUMS = 350  # for each collection
+
+
+class Trial(NamedTuple):
+    """Searches in random parts of a collection. The smaller one is, the likelier it is to lack a song."""
+
+    songs: int
+    parts: int
+    held_hums: int  # in each part, of songs that it holds
+    missing_hums: int
+
+
+_TRIALS = (
+    *(Trial(songs, parts=25, held_hums=4, missing_hums=5) for songs in (1, 2, 3, 8)),
+    Trial(20, parts=8, held_hums=20, missing_hums=15),
+    Trial(60, parts=3, held_hums=120, missing_hums=50),
+    Trial(300, parts=1, held_hums=300, missing_hums=60),
+    Trial(2000, parts=1, held_hums=350, missing_hums=60),
+    Trial(10**9, parts=1, held_hums=1200, missing_hums=130),
+)
 
 
 @dataclass(frozen=True)
@@ -125,16 +142,17 @@ def _searches(rng: np.random.Generator, collection: Collection) -> Iterator[tupl
     align, hums = collection.align, collection.hums
     song_count, answers = align.melodies.count_songs(), list({tuple(songs) for _, songs in hums if songs})
     others = np.setdiff1d(np.arange(song_count), np.concatenate(answers))
-    for size in (min(size or song_count, song_count) for size in _COLLECTION_SIZES):
-        chosen = rng.permutation(len(answers))[: min(size // 2, 4 * len(answers) // 5)]
+    for trial in (trial for trial in _TRIALS for _ in range(trial.parts)):
+        size = min(trial.songs, song_count)
+        chosen = rng.permutation(len(answers))[: min((size + 1) // 2, 4 * len(answers) // 5)]
         present = np.concatenate([answers[each] for each in chosen])
         allowed = np.isin(
             np.arange(song_count), np.append(present, rng.permutation(others)[: max(size - len(present), 0)])
         )
         shortlist = align.shortlist.among(allowed[align.melodies.song])
         held = np.array([allowed[songs].any() for _, songs in hums])
-        asked = rng.permutation(np.flatnonzero(held))[: _MOST_HUMS * (3 if size == song_count else 1)]
-        missing = rng.permutation(np.flatnonzero(~held))[: round(len(asked) * _MISSING_SHARE / (1 - _MISSING_SHARE))]
+        asked = rng.permutation(np.flatnonzero(held))[: trial.held_hums]
+        missing = rng.permutation(np.flatnonzero(~held))[: trial.missing_hums]
         for contour, songs in (hums[number] for number in (*asked, *missing)):
             contour = contour[: int(rng.uniform(2, 7) * FRAMES_PER_SECOND)] if rng.random() < 0.25 else contour
             passes = (align.plan.passes[rng.integers(len(align.plan.passes))],)

@@ -6,10 +6,13 @@ comes from a cohort: places that were shortlisted and are surely wrong, which sh
 
 import numpy as np
 
-from humdex.music.arrays import Doubles, Floats, Longs
+from humdex.music.arrays import Doubles, Floats, Ints, Longs
 from humdex.search.methods.align.segments import Segments
 
-TERMS = ("constant", "best", "runner_up", "unsung", "notes", "log_notes", "log_aligned", "tuneful")
+TERMS = (
+    "constant", "best", "runner_up", "unsung", "notes", "log_notes", "log_aligned", "tuneful",
+    "few_songs", "few_songs_best", "few_songs_notes",
+)  # fmt: skip
 SHARPNESS = "sharpness"
 
 # The cohort's places, as shares of the way down those that were aligned: too far for a tune's versions to reach.
@@ -30,12 +33,16 @@ def perfect_cost(hum: Segments, prices: Floats) -> float:
     return costs[-1]
 
 
-def terms_of(hum: Segments, perfect: float, leads: Doubles, path_cost: float, tuneful: float, aligned: int) -> Doubles:
+def terms_of(
+    hum: Segments, perfect: float, leads: Doubles, path_cost: float, tuneful: float, aligned_songs: Ints
+) -> Doubles:
     """TERMS, whose weighted sum is the log-odds of a passage that scores as the cohort does.
 
     `leads` says by how much each tune beats the cohort, and `path_cost` is the best tune's, above `perfect`.
+    Among few songs, the best leads whatever was hummed. So there it counts for more how well it fits.
     """
     notes, runners_up = float(hum.change.sum()), np.sort(leads)[::-1][_RUNNER_UP:]
+    few_songs = len(np.unique(aligned_songs)) ** -0.5
     named = {
         "constant": 1,
         "best": path_cost / notes,
@@ -43,8 +50,11 @@ def terms_of(hum: Segments, perfect: float, leads: Doubles, path_cost: float, tu
         "unsung": perfect / 10,  # high where the pitch slides as in speech, and never rests on a note
         "notes": notes / 10,
         "log_notes": np.log(notes),
-        "log_aligned": np.log(aligned / 100),
+        "log_aligned": np.log(len(aligned_songs) / 100),
         "tuneful": min(tuneful, _MOST_TUNEFUL),
+        "few_songs": few_songs,
+        "few_songs_best": few_songs * path_cost / notes,
+        "few_songs_notes": few_songs * notes / 10,
     }
     return np.array([named[term] for term in TERMS])
 

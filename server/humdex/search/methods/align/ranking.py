@@ -80,7 +80,8 @@ class Ranker:
 
         perfect, tuneful = confidence.perfect_cost(hum, self._aligner.prices(hum)), judged.better_than_one_note(first)
         cost = judged.path_costs[first] - perfect
-        terms = confidence.terms_of(hum, perfect, leads[np.unique(tunes)], cost, tuneful, len(aligned))
+        aligned_songs = self._melodies.song[places.melody[aligned]]
+        terms = confidence.terms_of(hum, perfect, leads[np.unique(tunes)], cost, tuneful, aligned_songs)
         confidences = confidence.probabilities(terms @ self._confidence_weights + self._sharpness * leads, tunes)
         confidences *= confidence.chance_of_a_tune(tuneful, cost / hum.sounded_seconds[-1])
         scores -= self._passage_weights[0] * perfect
