@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from humdex.api.searcher import Searcher
-from humdex.formats.folding import folded
+from humdex.formats.normalised_text import normalised
 from humdex.indexer.index import Index, open_index
 from humdex.indexer.lookup.tables import LookupTables
 from humdex.indexer.store.catalogue import Catalogue, Song, lyrics_lines
@@ -29,8 +29,8 @@ def report_names(songs: list[Song]) -> None:
         for song in songs:
             folder, _, name = song.path.rpartition("/")
             if zlib.crc32(folder.encode()) % 2 == half and folder != "Various":
-                titles.append(folded(song.title) == folded(re.sub(r"(\.\d+)?\.mid$", "", name)))
-                artists.append(folded(song.artist) == folded(folder))
+                titles.append(normalised(song.title) == normalised(re.sub(r"(\.\d+)?\.mid$", "", name)))
+                artists.append(normalised(song.artist) == normalised(folder))
         right = f"titles {statistics.mean(titles):.1%}, artists {statistics.mean(artists):.1%}"
         print(f"half {half}: {len(titles)} songs, {right}")
 

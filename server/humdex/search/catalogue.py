@@ -13,7 +13,7 @@ from humdex.search.limits import QueryLimits
 from humdex.search.methods.interface import Hit
 from humdex.search.results import Listed, Match
 from humdex.search.selection import EVERY_SONG, Selection
-from humdex.search.words import Found, Words
+from humdex.search.word_search import Found, Words
 
 _DEFAULT_PAGE = 50
 

@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 
-from humdex.formats.folding import folded
+from humdex.formats.normalised_text import normalised
 from humdex.music.arrays import Bools, Floats, Longs
 from humdex.music.melody import MelodyTable
 from humdex.search.results import Match
@@ -75,7 +75,7 @@ def _are_versions(matches: Sequence[Match], melodies: MelodyTable) -> Bools:
     shares = shared / np.maximum(shared.diagonal(), 1)[:, None]
     smaller, larger = np.minimum(shares, shares.T), np.maximum(shares, shares.T)
     titles = [match.song.title for match in matches]
-    are_namesakes = _are_equal([folded(_REMARK.sub("", title)) or title for title in titles])
+    are_namesakes = _are_equal([normalised(_REMARK.sub("", title)) or title for title in titles])
     share_a_confidence = _are_equal([match.hit.tune for match in matches])
     as_namesakes = are_namesakes & (share_a_confidence | (larger >= _SHARE_FOR_NAMESAKES))
     by_their_notes = (smaller >= _SHARE_FOR_OTHERS) & (smaller >= _LEAST_BALANCE * larger)

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 import xxhash
 
-from humdex.formats.folding import folded
+from humdex.formats.normalised_text import normalised
 from humdex.indexer.store.catalogue import lyrics_lines
 from humdex.indexer.store.generation import Generation
 from humdex.indexer.store.texts import Texts
 from humdex.music.arrays import Bools, Ints
 
-# Text is folded beforehand, so the tokenizer only splits it at spaces. The table keeps no copy of it.
+# Text is normalised beforehand, so the tokenizer only splits it at spaces. The table keeps no copy of it.
 _SCHEMA = "CREATE VIRTUAL TABLE words USING fts5(names, lyrics, content='', tokenize=ascii, columnsize=0)"
 _MOST_UNUSED_SHARE = 0.1  # of the rows; an update leaves those of songs that are gone, until there are more than this
 
@@ -34,7 +34,7 @@ class LyricsIndex:
 
     @classmethod
     def of(cls, titles: Texts, artists: Texts, lyrics: Texts, earlier: "LyricsIndex | None") -> "LyricsIndex":
-        """`titles` and `artists` are folded. The rows of `earlier` that still hold are not made again."""
+        """`titles` and `artists` are normalised. The rows of `earlier` that still hold are not made again."""
         songs = np.flatnonzero(np.diff(lyrics.starts)).tolist()
         digests = [xxhash.xxh3_64_intdigest(titles[song] + artists[song] + lyrics[song]) for song in songs]
         row_digests: list[int] = earlier._digests.tolist() if earlier else []
@@ -54,7 +54,7 @@ class LyricsIndex:
 
         index = cls(earlier._database.serialize() if earlier else None, np.array(song_of_row, np.int32), row_digests)
         rows = (
-            (row, (titles[song] + artists[song]).decode(), " ".join(map(folded, lyrics_lines(lyrics[song]))))
+            (row, (titles[song] + artists[song]).decode(), " ".join(map(normalised, lyrics_lines(lyrics[song]))))
             for row, song in added
         )
         with index._database as database:
@@ -74,7 +74,7 @@ class LyricsIndex:
         generation.write_array("lookup.lyrics_digests.npy", self._digests)
 
     def holding(self, phrases: Sequence[str], songs: int, *, is_unfinished: bool = False) -> Bools:
-        """Which of the songs hold each of these folded phrases, in their lyrics, title or artist.
+        """Which of the songs hold each of these normalised phrases, in their lyrics, title or artist.
 
         If `is_unfinished`, the last word may be the start of a longer one.
         """

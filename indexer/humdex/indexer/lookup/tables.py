@@ -7,14 +7,14 @@ from functools import cache
 
 import numpy as np
 
-from humdex.formats.folding import folded, without_case_or_accents
+from humdex.formats.normalised_text import normalised, without_case_or_accents
 from humdex.indexer.lookup.lyrics_index import LyricsIndex
 from humdex.indexer.store.catalogue import Song
 from humdex.indexer.store.generation import Generation
 from humdex.indexer.store.texts import Texts
 from humdex.music.arrays import Ints
 
-REVISION = 1  # raise it when the tables, or `folded`, change: those of any other revision are made again
+REVISION = 1  # raise it when the tables, or `normalised`, change: those of any other revision are made again
 MOST_CHOICES = 100  # a column or a collection with more values or folders offers none to choose from
 OWN_COLUMNS = ("artist", "id")  # these can limit a search as further columns do
 
@@ -76,8 +76,8 @@ class LookupTables:
 
 
 def searchable(text: str) -> bytes:
-    """Folded, with a space at each end so that every word has one on each side. A name such as "!!!" stays."""
-    return f" {folded(text) or text} ".encode()
+    """Normalised, with a space at each end so that every word has one on each side. A name such as "!!!" stays."""
+    return f" {normalised(text) or text} ".encode()
 
 
 def path_label(path: str) -> bytes:

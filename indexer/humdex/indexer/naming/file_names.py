@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from humdex.formats.folding import folded
+from humdex.formats.normalised_text import normalised
 from humdex.formats.text_encoding import decode_text
 from humdex.formats.titles import says_something, tidy
 from humdex.indexer.collection.sources import path_bytes
@@ -28,14 +28,14 @@ _LATIN = re.compile(r"[\x00-\u024f]*")
 
 class FileName(NamedTuple):
     text: str
-    words: str  # folded
+    words: str  # normalised
     is_readable: bool  # whether a person wrote it out, unlike "tightenu", "SUNDAYGI" or "00123"
 
     @classmethod
     def of(cls, text: str) -> "FileName":
         is_one_word = bool(_CAPITALISED_WORD.fullmatch(text)) and not text.islower()
         is_written_out = " " in text or is_one_word or not _LATIN.fullmatch(text)
-        words = folded(text)
+        words = normalised(text)
         # "bwv 828" and "mess 41" number the files of a set.
         is_serial = text[-1:].isdigit() and text.islower() and words.count(" ") < 2
         return cls(text, words, is_written_out and not is_serial and says_something(words))

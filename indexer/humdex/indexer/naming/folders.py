@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from humdex.formats.folding import folded
+from humdex.formats.normalised_text import normalised
 from humdex.indexer.naming.file_names import person_key
 
 # A name made only of these words, of numbers and of single letters, is a category. A final "s" is passed over.
@@ -54,7 +54,7 @@ class Folder:
 
     @cached_property
     def words(self) -> str:
-        return folded(self.name)
+        return normalised(self.name)
 
     @property
     def is_catch_all(self) -> bool:

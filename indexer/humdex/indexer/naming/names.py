@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from humdex.formats.folding import folded
+from humdex.formats.normalised_text import normalised
 from humdex.formats.registry import reader_for_extension
 from humdex.indexer.naming.file_names import FileName, person_key, readable_text, stem_of, without_track_numbers
 from humdex.indexer.naming.folders import Folder, mark_artists
@@ -58,7 +58,7 @@ def names_of(stated: Sequence[Stated], encoding: str | None) -> list[Name]:
         folders.append(_songs_in(_folder_at(root, path, encoding), [stated[place] for place in places], encoding))
         songs.update(zip(places, folders[-1], strict=True))
     mark_artists(root)
-    known = {person_key(folded(artist)) for artist in {folder.artist for folder in root.and_below()}}
+    known = {person_key(normalised(artist)) for artist in {folder.artist for folder in root.and_below()}}
     known = known.union(song.artist_key for song in songs.values()) - {""}
     for neighbours in folders:
         _take_artists_from_names(neighbours, known)
@@ -97,7 +97,7 @@ def _songs_in(folder: Folder, stated: list[Stated], encoding: str | None) -> lis
             names[stem],
             None if song.label else halves[stem],
             _is_score(song.file_path.rpartition(".")[2]),
-            person_key(folded(song.artist)) if song.artist else "",
+            person_key(normalised(song.artist)) if song.artist else "",
         )
         for song, stem in zip(stated, unnumbered or stems, strict=True)
     ]
@@ -119,7 +119,7 @@ def _take_artists_from_names(neighbours: list[_Song], known: set[str]) -> None:
     exceptions = sum(song.name.is_readable and not song.halves for song in neighbours)
     is_the_rule = exceptions <= _FEW_EXCEPTIONS or len(dashed) >= _LEAST_SHARE_WITH_DASH * (len(dashed) + exceptions)
     if folder.artist:
-        known, is_the_rule = {person_key(folded(folder.artist))}, False
+        known, is_the_rule = {person_key(normalised(folder.artist))}, False
     # An artist has many songs more often than a song has many artists.
     pairs = {(person_key(first.words), person_key(second.words)) for _, (first, second) in dashed}
     votes = [
@@ -152,7 +152,7 @@ def _false_titles(folders: list[list[_Song]]) -> set[str]:
     for title, bearers in names.items():
         if len(bearers) >= _SEVERAL:
             # Files that are only numbered may well be variants of one song.
-            words = folded(title)
+            words = normalised(title)
             letters = {_NOT_LETTERS.sub("", name.words) for name in bearers if not _SERIAL.fullmatch(name.words)}
             unrelated = sum(not _abbreviates(each, words) for each in letters)
             if unrelated >= max(_SEVERAL, len(letters) / 2):
@@ -165,7 +165,7 @@ def _false_artists(songs: list[_Song]) -> set[str]:
     credited = defaultdict(set)
     for song in songs:
         if song.artist_key and (artist := song.named_artist or song.folder.artist):
-            credited[song.artist_key].add(person_key(folded(artist)))
+            credited[song.artist_key].add(person_key(normalised(artist)))
     return {key for key, artists in credited.items() if len(artists) >= _SEVERAL and key not in artists}
 
 
@@ -185,7 +185,7 @@ def _title(song: _Song, false_titles: set[str]) -> str:
 
 def _says_more(own: str, name: FileName, is_by_an_artist: bool) -> bool:
     """Whether a file's own text is a better title than its name."""
-    words = folded(own)
+    words = normalised(own)
     if words.replace(" ", "") == name.words.replace(" ", ""):
         return _has_both_cases(own) and not (name.is_readable and _has_both_cases(name.text))
     if _GARBLED.search(own) or (own.islower() and " " not in own and not _SERIAL.fullmatch(name.words)):

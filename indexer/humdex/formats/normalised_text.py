@@ -29,7 +29,7 @@ def without_case_or_accents(text: str) -> str:
     return unicodedata.normalize("NFC", "".join(letter for letter in letters if not unicodedata.combining(letter)))
 
 
-def folded(text: str) -> str:
+def normalised(text: str) -> str:
     """Words with single spaces between them: "Don't, Frère!" gives "dont frere", and "R.E.M." gives "rem".
 
     In a script that is written with no spaces, each character counts as a word.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humdex.formats.folding import folded
+from humdex.formats.normalised_text import normalised
 from humdex.indexer.lookup.tables import LookupTables, searchable
 from humdex.indexer.store.texts import Texts
 from humdex.music.arrays import Bools, Ints
@@ -27,9 +27,9 @@ class Words:
     def __init__(self, text: str) -> None:
         self._phrase = searchable(text.strip())
         # A term is what stands between spaces. "ob-la-di" is a term of three words, which must follow each other.
-        terms = [folded(term) for term in text.split()]
+        terms = [normalised(term) for term in text.split()]
         self._terms = list(filter(None, terms)) or text.split()
-        self._sung_words = folded(text).split()[:_MOST_LYRICS_WORDS]
+        self._sung_words = normalised(text).split()[:_MOST_LYRICS_WORDS]
 
     def find(self, tables: LookupTables, allowed: Bools) -> Found:
         titles, artists = tables.titles, tables.artists
@@ -71,13 +71,15 @@ class Words:
 
     def line_in(self, lines: Sequence[str]) -> str:
         """The lines that hold the words in a row, or else the one that holds most of them."""
-        folded_lines = [f" {words}" if (words := folded(line)) else "" for line in lines]
-        ends, text = list(accumulate(map(len, folded_lines))), "".join(folded_lines) + " "
+        normalised_lines = [f" {words}" if (words := normalised(line)) else "" for line in lines]
+        ends, text = list(accumulate(map(len, normalised_lines))), "".join(normalised_lines) + " "
         phrase = "".join(f" {word}" for word in self._sung_words)
         for ending in (" ", ""):
             if (start := text.find(phrase + ending)) >= 0:
                 return " / ".join(lines[bisect_right(ends, start) : bisect_right(ends, start + len(phrase) - 1) + 1])
-        letters = [sum(len(term) for term in set(self._terms) if f" {term} " in f"{line} ") for line in folded_lines]
+        letters = [
+            sum(len(term) for term in set(self._terms) if f" {term} " in f"{line} ") for line in normalised_lines
+        ]
         return lines[letters.index(max(letters))] if any(letters) else ""
 
 
