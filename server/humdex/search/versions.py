@@ -1,4 +1,4 @@
-"""Folds the matches that are versions of one tune.
+"""Which whole songs should share a row of the results? Folds the matches that are versions of one tune.
 
 A method judges only the passage that was hummed, which a medley holds too. Here whole songs are compared, by their
 figures: runs of changes of pitch, which survive another key, tempo or rhythm.
@@ -13,10 +13,9 @@ import numpy as np
 from humdex.formats.normalised_text import normalised
 from humdex.music.arrays import Bools, Floats, Longs
 from humdex.music.melody import MelodyTable
+from humdex.music.pitch_runs import pitch_runs
 from humdex.search.results import Match
 
-_FIGURE_INTERVALS = 6  # shorter figures are common to unrelated tunes, and longer ones seldom survive an arranger
-_PLACE_VALUES = 12 ** np.arange(_FIGURE_INTERVALS)
 _SLOTS = 65_521  # a prime, into which figures are hashed
 _MOST_NOTES = 3000  # of a song; its likeliest tune comes first
 
@@ -49,13 +48,7 @@ def fold_versions(matches: Sequence[Match], melodies: MelodyTable) -> list[Match
 
 
 def _figures(semitones: Floats) -> Longs:
-    """Repeated notes are passed over, because versions differ most in those."""
-    whole = np.rint(semitones[:_MOST_NOTES]).astype(np.int64)
-    intervals = (whole[1:] - whole[:-1]) % 12
-    intervals = intervals[intervals > 0]
-    if len(intervals) < _FIGURE_INTERVALS:
-        return intervals[:0]
-    return np.convolve(intervals, _PLACE_VALUES, "valid") % _SLOTS
+    return pitch_runs(np.rint(semitones[:_MOST_NOTES]).astype(np.int64)).code % _SLOTS
 
 
 def _shared_figures(matches: Sequence[Match], melodies: MelodyTable) -> Longs:

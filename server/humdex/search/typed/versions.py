@@ -1,14 +1,17 @@
-"""Which passages belong to versions of one tune."""
+"""Which passages that fit typed notes should share a confidence, as versions of one tune, and not be rivals?
+
+Only the notes around each passage are compared. `humdex.search.versions` compares whole songs, to fold rows.
+"""
 
 import numpy as np
 
 from humdex.music.arrays import Bools, Doubles, Longs
+from humdex.music.pitch_runs import pitch_runs
 from humdex.search.typed.note_bytes import NoteBytes
 
 _RIVAL_TUNES = 20  # passages further down have no confidence to share
 _MOST_EXTRA_COST = 11.0  # a version may hold the figure elsewhere in a phrase, and with a note changed
 _NOTES_BEFORE, _NOTES_AFTER = 24, 48
-_RUN_STEPS = 6  # melodies are compared by their runs of so many changes of pitch; unrelated tunes share shorter ones
 _SHARED_RUNS, _FEWEST_RUNS = 0.4, 5
 
 
@@ -43,17 +46,11 @@ def tunes_of(notes: NoteBytes, melody: Longs, first: Longs, last: Longs, costs: 
 
 
 def _distinct_runs(notes: NoteBytes, begin: Longs, end: Longs) -> tuple[Longs, Longs, Longs, Longs]:
-    """Each run's stretch of notes, a number that equal runs share, and its first and last note.
-
-    Repeated notes are passed over, because versions differ most in those.
-    """
+    """Each run's stretch of notes, a number that equal runs share, and its first and last note."""
     places = np.minimum(begin[:, None] + np.arange((end - begin).max()), end[:, None] - 1)
-    pitches: Longs = notes.pitches[places].astype(np.int64)
-    steps = (pitches[:, 1:] - pitches[:, :-1]) % 12
-    stretch, column = np.nonzero(steps)
-    moves, from_note = steps[stretch, column], places[stretch, column]
-    starts = np.flatnonzero(stretch[: 1 - _RUN_STEPS] == stretch[_RUN_STEPS - 1 :])
-    codes = moves[starts[:, None] + np.arange(_RUN_STEPS)] @ 12 ** np.arange(_RUN_STEPS)
-    keys, kept = np.unique(codes * len(begin) + stretch[starts], return_index=True)
-    starts, numbers = starts[kept], np.cumsum(np.diff(keys // len(begin), prepend=-1) > 0) - 1
-    return stretch[starts], numbers, from_note[starts], from_note[starts + _RUN_STEPS - 1] + 1
+    runs = pitch_runs(notes.pitches[places.ravel()].astype(np.int64))
+    stretch = runs.from_note // places.shape[1]
+    inside = np.flatnonzero(stretch == runs.to_note // places.shape[1])  # the others join one stretch to the next
+    keys, distinct = np.unique(runs.code[inside] * len(begin) + stretch[inside], return_index=True)
+    kept, numbers = inside[distinct], np.cumsum(np.diff(keys // len(begin), prepend=-1) > 0) - 1
+    return stretch[kept], numbers, places.ravel()[runs.from_note[kept]], places.ravel()[runs.to_note[kept]]
