@@ -228,3 +228,13 @@ def test_in_the_terminal(site, run_humdex):
     notes = ("search", "--notes", " ".join(map(note_name, HIT[:16])))
     assert f"{VERSIONS} versions: covers/" in run(*notes).stdout.splitlines()[1]
     assert "versions" not in run(*notes, "--json").stdout
+
+
+@pytest.mark.parametrize(("other", "rows"), [("Queen/Innuendo.2.mid", 1), ("Toto/Innuendo.mid", 2)])
+def test_an_unlikely_song_with_the_winners_title_and_artist_joins_its_row(tmp_path, other, rows):
+    files = {"Queen/Innuendo.mid": sung(HIT), other: sung(tune(2, 60)), "ABBA/Waterloo.mid": sung(tune(3, 60))}
+    build_index(write_files(tmp_path / "songs", files), tmp_path / "index")
+    with Library(tmp_path / "index") as library:
+        matches = library.search(sung(HIT[:24]), one_per_tune=True).matches
+    assert [match.song.title for match in matches].count("Innuendo") == rows
+    assert len(matches[0].versions) == 2 - rows

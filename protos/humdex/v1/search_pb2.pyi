@@ -199,7 +199,7 @@ class PcmFormat(_message.Message):
     sample_rate_hz: _builtins.int
     """Samples a second in each channel, from 4,000 to 384,000."""
     channels: _builtins.int
-    """The number of interleaved channels, up to 32. 0 means 1. The loudest is used."""
+    """The number of interleaved channels, up to 32. 0 means 1. The one that holds the tune is used."""
     sample_format: Global___SampleFormat.ValueType
     """How each sample is written."""
     def __init__(

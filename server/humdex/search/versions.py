@@ -24,6 +24,7 @@ _SHARE_FOR_NAMESAKES = 0.05
 _SHARE_FOR_OTHERS = 0.3  # each way
 _FEWEST_FIGURES = 10  # unrelated songs share a trill, a scale or a bass riff
 _LEAST_BALANCE = 0.65  # of the smaller share to the larger; a medley of two has all of a tune, which has half of it
+_LEAST_CONFIDENCE_OF_A_RIVAL = 0.05
 _MOST_PROMINENCE_OF_A_QUOTE = 0.6  # of the passage in a song, to that in the song which makes most of it
 
 _REMARK = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
@@ -43,8 +44,27 @@ def fold_versions(matches: Sequence[Match], melodies: MelodyTable) -> list[Match
                 members += np.flatnonzero(alike[member] & free).tolist()
                 free[members] = False
             tunes.append(sorted(members))
+    tunes = _with_unlikely_namesakes(tunes, matches)
     rows = [matches[best]._replace(versions=tuple(matches[other] for other in rest)) for best, *rest in tunes]
     return [row for _, tied in groupby(rows, lambda row: row.hit.tune) for row in _quotes_last(list(tied), melodies)]
+
+
+def _with_unlikely_namesakes(tunes: list[list[int]], matches: Sequence[Match]) -> list[list[int]]:
+    """A song with a better row's title and artist joins it, whatever its notes, unless it is a rival for the hum.
+
+    The melodies taken from an arrangement may miss the tune. But one composer may also write two minuets.
+    """
+    rows: list[list[int]] = []
+    by_name: dict[tuple[str, str], list[int]] = {}
+    for members in tunes:
+        best = matches[members[0]]
+        name = (normalised(best.song.title) or best.song.title, normalised(best.song.artist))
+        if best.song.artist and name in by_name and best.hit.confidence < _LEAST_CONFIDENCE_OF_A_RIVAL:
+            by_name[name][:] = sorted(by_name[name] + members)
+        else:
+            rows.append(members)
+            by_name.setdefault(name, members)
+    return rows
 
 
 def _figures(semitones: Floats) -> Longs:
