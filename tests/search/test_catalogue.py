@@ -238,3 +238,24 @@ def test_an_unlikely_song_with_the_winners_title_and_artist_joins_its_row(tmp_pa
         matches = library.search(sung(HIT[:24]), one_per_tune=True).matches
     assert [match.song.title for match in matches].count("Innuendo") == rows
     assert len(matches[0].versions) == 2 - rows
+
+
+@pytest.mark.parametrize("options", [{"folders": "Folk"}, {"where": {"language": "EN"}}])
+def test_a_filter_that_matches_no_song_is_named_and_the_hum_is_not_blamed(client, options):
+    audio = pcm_bytes(generate_hum(MIDI.read(sung(HIT[:8]), "", None)[0].melodies[0]))
+    for response in (
+        client.search(sung(HIT[:24]), **options),
+        client.search_notes("C D E F G", **options),
+        list(client.stream([audio], sample_rate_hz=HUM_RATE_HZ, **options))[-1].ranking,
+    ):
+        assert not response.matches and response.advice.startswith("The filter matches no song")
+
+
+def test_a_tune_book_counts_as_a_folder(tmp_path):
+    one = b"X:1\nK:C\nCDEF GABc|\n\n"
+    book = one + b"X:2\nK:C\ncBAG FEDC|\n"
+    files = {"a.abc": book, "book.abc": book, "one.abc": one, "C#/scale.mid": sung(HIT)}
+    build_index(write_files(tmp_path / "songs", files), tmp_path / "index")
+    with Library(tmp_path / "index") as library:
+        paths = [[song.path for song in library.songs(folders=name).songs] for name in ("book.abc", "one.abc", "C")]
+    assert paths == [["book.abc#1", "book.abc#2"], ["one.abc"], []]

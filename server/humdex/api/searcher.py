@@ -6,6 +6,7 @@ from humdex.errors.cancellation import Checkpoint, carry_on
 from humdex.indexer.index import Index
 from humdex.search.engine import Engine
 from humdex.search.limits import QueryLimits
+from humdex.search.selection import Selection
 from humdex.v1 import search_pb2 as pb
 
 
@@ -20,16 +21,16 @@ class Searcher:
     def warm_up(self) -> None:
         self.engine.warm_up()
 
-    def engine_for(self, request: pb.SearchRequest | pb.StreamConfig) -> Engine:
+    def engine_for(self, request: pb.SearchRequest | pb.StreamConfig) -> tuple[Engine, Selection]:
         selection = self.engine.selector.select(request.where, request.folders)
-        return self.engine.narrowed(selection, one_per_tune=request.one_per_tune)
+        return self.engine.narrowed(selection, one_per_tune=request.one_per_tune), selection
 
     def search(self, request: pb.SearchRequest, checkpoint: Checkpoint = carry_on) -> pb.SearchResponse:
-        engine = self.engine_for(request)  # these are checked before any audio is decoded
+        engine, selection = self.engine_for(request)  # these are checked before any audio is decoded
         method, limit = engine.method_and_limit(request.method, request.limit)
         query = query_of(request, self.engine.limits, checkpoint)
         checkpoint()
-        return search_response(engine.rank(query, method, limit), self.index.generation)
+        return search_response(engine.rank(query, method, limit), self.index.generation, selection)
 
     def get_melody(self, request: pb.GetMelodyRequest) -> pb.GetMelodyResponse:
         song, melody = self.engine.catalogue.melody(request.path, request.melody)

@@ -17,7 +17,8 @@ class StreamSession:
     """Gives one response for each piece of audio, and raises Refusal. One thread at a time may call it."""
 
     def __init__(self, searcher: Searcher, config: pb.StreamConfig) -> None:
-        engine, self._generation = searcher.engine_for(config), searcher.index.generation
+        engine, self._selection = searcher.engine_for(config)
+        self._generation = searcher.index.generation
         metronome = metronome_of(config, engine.limits)
         self._search = LiveSearch(engine, layout_of(config.format), config.method, config.limit, *metronome)
 
@@ -37,7 +38,7 @@ class StreamSession:
             heard=pb.PitchTrack(semitones=progress.new_semitones, frames_per_second=FRAMES_PER_SECOND),
             level_dbfs=progress.level_dbfs,
             microphone_problem=progress.microphone_problem,
-            ranking=search_response(progress.ranking, self._generation) if progress.ranking else None,
+            ranking=search_response(progress.ranking, self._generation, self._selection) if progress.ranking else None,
             stop=_STOP_REASONS[progress.stop],
             final=final,
         )

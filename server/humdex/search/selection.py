@@ -4,12 +4,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 import numpy as np
 
 from humdex.errors.refusal import Reason, Refusal, check_count, quoted
+from humdex.formats.registry import reader_for_extension
 from humdex.indexer.collection.table_file import column_key
-from humdex.indexer.lookup.tables import OWN_COLUMNS, LookupTables, cell_label, folder_label
+from humdex.indexer.lookup.tables import OWN_COLUMNS, LookupTables, book_label, cell_label, folder_label, path_label
 from humdex.indexer.store.catalogue import Song
 from humdex.music.arrays import Bools
 
@@ -23,13 +25,14 @@ class Selection:
     """Some of an index's songs. With no `allowed`, all of them."""
 
     allowed: Bools | None = None
-    folders: tuple[str, ...] = ()  # each ends in "/"
+    folders: tuple[str, ...] = ()  # each ends in "/", or in "#" if it is a file of songs
+    problem: str = ""  # set if it has no song
 
     def shown(self, song: Song) -> Song:
         """As an index of only these folders would have it, without its identical files elsewhere."""
         if not (self.folders and song.other_paths):
             return song
-        path, *others = (path for path in song.paths if path.startswith(self.folders))
+        path, *others = (path for path in song.paths if f"{path}#".startswith(self.folders))
         title, artist = song.other_names.get(path, (song.title, song.artist))
         return replace(song, path=path, title=title, artist=artist, other_paths=tuple(others))
 
@@ -57,11 +60,15 @@ class Selector:
             for folder in map(_checked_folder, folders)
             for spelling in (folder, unicodedata.normalize("NFC", folder), unicodedata.normalize("NFD", folder))
         }
-        labels: dict[str, list[bytes]] = {"": [folder_label(folder) for folder in spellings]} if folders else {}
+        files = {name for name in spellings if reader_for_extension(PurePosixPath(name).suffix)}
+        places = [*map(folder_label, spellings), *map(book_label, files), *map(path_label, files)]
+        labels: dict[str, list[bytes]] = {"": places} if folders else {}
         for column, value in map(self._checked_condition, where):
             labels.setdefault(column, []).append(cell_label(column, value))
         each = [np.any([self._holding(label) for label in any_of], axis=0) for any_of in labels.values()]
-        return Selection(np.all(each, axis=0), tuple(f"{folder}/" for folder in spellings))
+        allowed = np.all(each, axis=0)
+        starts = (*(f"{folder}/" for folder in spellings), *(f"{file}#" for file in files))
+        return Selection(allowed, starts, "" if allowed.any() else _no_song_words(where, folders))
 
     def _checked_condition(self, condition: str) -> tuple[str, str]:
         column, _, value = condition.partition("=")
@@ -71,6 +78,11 @@ class Selector:
             known = ", ".join(map(quoted, list(self._columns.values())[:_COLUMNS_NAMED]))
             raise Refusal(Reason.UNKNOWN_COLUMN, f"no song has the column {quoted(column)}: there are {known}")
         return self._columns[column_key(column)], unicodedata.normalize("NFC", " ".join(value.split()))
+
+
+def _no_song_words(where: Sequence[str], folders: Sequence[str]) -> str:
+    terms = ", ".join([*(f"folder {quoted(folder)}" for folder in folders), *map(quoted, where)])
+    return f"The filter matches no song ({terms}). Folders and values must match exactly, letter case included."
 
 
 def _checked_folder(folder: str) -> str:

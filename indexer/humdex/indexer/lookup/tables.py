@@ -89,6 +89,11 @@ def folder_label(folder: str) -> bytes:
     return path_label(folder + "/").removesuffix(_END)
 
 
+def book_label(file: str) -> bytes:
+    """The start of the label of every tune in a file of several."""
+    return path_label(file + "#").removesuffix(_END)
+
+
 def cell_label(column: str, value: str) -> bytes:
     return _END + f"={column}={value}".encode() + _END
 
