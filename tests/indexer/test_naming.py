@@ -26,6 +26,24 @@ LAYOUTS = {
         Folk Songs/Clementine.mid = Clementine
         Zydeco/Jolie Blonde.mid = Jolie Blonde
     """,
+    "artists beside categories": """
+        10cc/Dreadlock Holiday.mid = Dreadlock Holiday, 10cc
+        Queen/Innuendo.mid = Innuendo, Queen
+        Glenn Miller/In the Mood.mid = In the Mood, Glenn Miller
+        The Beatles/Let It Be.mid = Let It Be, The Beatles
+        Pink Floyd/Money.mid = Money, Pink Floyd
+        Christmas/Silent Night.mid = Silent Night
+        Karaoke/Waterloo.kar = Waterloo
+        Scores/Clementine.mid = Clementine
+    """,
+    "rare genres beside common ones": """
+        Rock/Paranoid.mid = Paranoid
+        Jazz/Summertime.mid = Summertime
+        Blues/Crossroads.mid = Crossroads
+        Zydeco/Jolie Blonde.mid = Jolie Blonde
+        Klezmer/Odessa Bulgar.mid = Odessa Bulgar
+        Fado/Coimbra.mid = Coimbra
+    """,
     "genres, then artists": """
         Rock/Queen/Innuendo.mid = Innuendo, Queen
         Pop/ABBA/Waterloo.mid = Waterloo, ABBA

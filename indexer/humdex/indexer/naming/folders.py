@@ -30,6 +30,13 @@ _CATEGORY_WORDS = """
     italiano monday tuesday wednesday thursday friday saturday sunday
 """
 _CATEGORIES = frozenset(_CATEGORY_WORDS.split())
+# Folders that sort files by format or origin stand beside artists as readily as beside genres.
+_STORAGE_WORDS = """
+    my new old midi mid kar karaoke abc xml musicxml mxl score sheet music song tune file book songbook tunebook archive
+    pack download import export upload backup copy temp tmp test demo sample draft
+"""
+_STORAGE = frozenset(_STORAGE_WORDS.split())
+_NUMBER_NAME = re.compile(r"\d+[a-z]{2,3}")  # "10cc" and "2pac" have no first letter to write as a capital
 _NUMBERED = re.compile(r"(?:cd|dvd|dis[ck]|vol|part|set|box)?\d+(?:s|er|th)?|.")
 # These stand among artists as well as among genres, so they say nothing of their neighbours.
 _CATCH_ALL = re.compile(
@@ -37,7 +44,8 @@ _CATCH_ALL = re.compile(
     r"|artisti vari|verschiedene|traditional|anonymous|new folder).*"
 )
 
-_LEAST_SHARE_OF_NAMES = 2 / 3  # of a level's folders; with more categories, the rest are likely to be categories too
+_LEAST_SHARE_OF_NAMES = 2 / 3
+_FEWEST_NAMES_AMONG_CATEGORIES = 3
 _MOST_ALBUMS = 40  # a folder with more subfolders is a collection
 _FEWEST_WITNESSES, _LEAST_AGREEING_SHARE = 3, 0.25  # files often state a songwriter, or whoever sequenced them
 
@@ -59,6 +67,14 @@ class Folder:
     @property
     def is_catch_all(self) -> bool:
         return bool(_CATCH_ALL.fullmatch(self.words))
+
+    @property
+    def is_storage(self) -> bool:
+        return all(word.removesuffix("s") in _STORAGE for word in self.words.split())
+
+    @property
+    def is_lower_case(self) -> bool:
+        return self.name.islower() and not _NUMBER_NAME.fullmatch(self.name)
 
     @cached_property
     def is_category(self) -> bool:
@@ -115,7 +131,7 @@ def mark_artists(root: Folder) -> None:
 def _artists_among(level: Sequence[Folder]) -> set[Folder]:
     possible = [folder for folder in level if folder.could_be_artist]
     confirmed = {folder for folder in possible if folder.is_confirmed}
-    named = [folder for folder in possible if not (folder.name.islower() or folder.is_album or folder.is_one_song)]
+    named = [folder for folder in possible if not (folder.is_lower_case or folder.is_album or folder.is_one_song)]
     with_albums = {
         folder
         for folder in named
@@ -125,7 +141,17 @@ def _artists_among(level: Sequence[Folder]) -> set[Folder]:
     witnessed = sum(folder.has_witnesses for folder in likely)
     if witnessed >= _FEWEST_WITNESSES and len(confirmed) < _LEAST_AGREEING_SHARE * witnessed:
         return confirmed
-    if len(likely) < max(2, _LEAST_SHARE_OF_NAMES * sum(not folder.is_catch_all for folder in level)):
+    if not _are_enough_names(len(likely), level):
         return confirmed | with_albums
     # Among artists, one whose tracks are numbered, or whose only song bears its name, is no exception.
-    return confirmed.union(folder for folder in possible if not folder.name.islower())
+    return confirmed.union(folder for folder in possible if not folder.is_lower_case)
+
+
+def _are_enough_names(names: int, level: Sequence[Folder]) -> bool:
+    """Where known genres outnumber the names, those are likely to be genres too."""
+    telling = [folder for folder in level if not folder.is_catch_all]
+    if names >= max(2, _LEAST_SHARE_OF_NAMES * len(telling)):
+        return True
+    unknown = sum(not folder.is_category for folder in telling)
+    genres = sum(folder.is_category and not folder.is_storage for folder in telling)
+    return names >= max(_FEWEST_NAMES_AMONG_CATEGORIES, _LEAST_SHARE_OF_NAMES * unknown) and names > genres
