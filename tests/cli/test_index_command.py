@@ -32,7 +32,7 @@ def test_a_large_removal_needs_the_option_in_a_script(tmp_path):
     mistake = ("index", write_files(tmp_path / "other", {"b.mid": song(2)}), tmp_path / "index")
     result = run(*mistake)
     assert result.exit_code == 1 and "(a.mid)" in result.stderr and "--allow-removals" in result.stderr
-    assert "dropped 1" in run(*mistake, "--allow-removals").stdout
+    assert "added 1 song, removed 1." in run(*mistake, "--allow-removals").stdout
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")

@@ -185,3 +185,41 @@ def test_a_fault_in_humdex_fails_the_run_and_is_not_blamed_on_a_song(songs, inde
     assert describe_index(index).skipped == []
     monkeypatch.setattr(registry, "READERS", [replace(MIDI, revision="next")])
     assert build_index(songs, index).index.songs == 22
+
+
+SHORT_LIST = b"path,id,title,language\na.mid,1,Alpha,de\nb.mid,2,Bravo,en\nc.mid,3,Charlie,fr\n"
+
+
+def with_short_list(tmp_path, changed):
+    files = {"a.mid": song(1), "b.mid": song(2), "c.mid": song(3), "songs.csv": SHORT_LIST}
+    build_index(write_files(tmp_path / "songs", files), tmp_path / "index")
+    return write_files(tmp_path / "songs", {"songs.csv": changed}), tmp_path / "index"
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        (b"", "3 songs would lose their details"),
+        (SHORT_LIST[:13], "3 songs would lose their details"),
+        *((SHORT_LIST[:end], "ends in the middle of a row") for end in (43, 47, 51, 55, 60)),
+        (b"path,id,title\na.mid,1,Alpha\nb.mid,2,Bravo\nc.mid,3,Charlie\n", 'lose their "language"'),
+        (b"path,id,title,language\na.mid,,Alpha,de\nb.mid,,Bravo,en\nc.mid,,Charlie,fr\n", 'lose their "id"'),
+    ],
+)
+def test_a_short_song_list_is_guarded_too(tmp_path, changed, cause):
+    songs, index = with_short_list(tmp_path, changed)
+    with pytest.raises(LargeRemoval, match=cause):
+        build_index(songs, index)
+    assert build_index(songs, index, allow_removals=True).written
+
+
+@pytest.mark.parametrize("changed", [SHORT_LIST[:57], SHORT_LIST[:56], SHORT_LIST.replace(b"Bravo", b"")])
+def test_deleting_a_row_or_a_cell_needs_nothing(tmp_path, changed):
+    assert build_index(*with_short_list(tmp_path, changed)).written
+
+
+def test_the_summary_counts_songs_but_not_moves_or_edits(songs, index):
+    (songs / "main/0.mid").unlink()
+    (songs / "main/1.mid").rename(songs / "moved.mid")
+    summary = build_index(write_files(songs, {"main/2.mid": song(50), "x.mid": song(51), "y.mid": song(52)}), index)
+    assert (summary.songs_added, summary.songs_removed) == (2, 1)

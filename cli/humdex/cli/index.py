@@ -63,8 +63,8 @@ def command(
     print_skipped(summary.index)
     for warning in summary.warnings:
         click.echo(f"Warning: {inert(warning)}", err=True)
-    removed = f", dropped {summary.files_removed:,}" if summary.files_removed else ""
-    work = f"read {counted(summary.files_read, 'file')}{removed}" if summary.written else "nothing has changed"
+    changes = f"added {counted(summary.songs_added, 'song')}, removed {summary.songs_removed:,}"
+    work = f"read {counted(summary.files_read, 'file')}, {changes}" if summary.written else "nothing has changed"
     click.echo(f"Indexed {inert(songs_dir)} into {inert(index_dir)} in {time.perf_counter() - began:.1f} s: {work}.")
     others = ", ".join(f"{count:,} {extension}" for extension, count in summary.other_files.most_common())
     print_description(summary.index, {"Other files": others})

@@ -20,7 +20,7 @@ from humdex.indexer.errors import IndexerError, LargeRemoval
 from humdex.indexer.inspection.description import Description
 from humdex.indexer.ledger import Ledger
 from humdex.indexer.lookup.tables import LookupTables
-from humdex.indexer.removals import large_removal, some_of
+from humdex.indexer.removals import large_removal, lost_details, some_of, songs_missing
 from humdex.indexer.store.catalogue import Catalogue
 from humdex.indexer.store.generation import MANIFEST_NAME, Generation, sole_writer
 from humdex.indexer.update import OnProgress, Update
@@ -36,6 +36,8 @@ class BuildSummary:
     written: bool
     files_read: int
     files_removed: int
+    songs_added: int  # one that was moved or edited is neither added nor removed
+    songs_removed: int
     other_files: Counter[str]
     warnings: list[str]
 
@@ -73,7 +75,9 @@ def build_index(
             raise _own_fault(update.faults, "Nothing was changed.")
         if not update.songs:
             raise _no_songs(songs_dir, update.skipped)
-        removal = large_removal(earlier, update.ledger)
+        gone = songs_missing(earlier.songs, earlier.ledger, update.ledger)
+        removal = large_removal(gone, len(earlier.songs))
+        removal = removal or lost_details(earlier.ledger, update.ledger, update.song_lists)
         if removal and not (allow_removals(removal) if callable(allow_removals) else allow_removals):
             raise LargeRemoval(
                 f"{removal} Nothing was changed. If {songs_dir} is as you mean it to be, "
@@ -97,6 +101,8 @@ def build_index(
             written=generation is not earlier.generation,
             files_read=update.files_read,
             files_removed=len(earlier.ledger.files.keys() - update.ledger.files.keys()),
+            songs_added=len(songs_missing(update.songs, update.ledger, earlier.ledger)),
+            songs_removed=len(gone),
             other_files=collection.other_files,
             warnings=repair + update.warnings,
         )

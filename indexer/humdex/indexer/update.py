@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humdex.indexer.collection.song_list import Listing, read_song_lists
+from humdex.indexer.collection.song_list import Listing, SongLists, read_song_lists
 from humdex.indexer.collection.sources import Collection, Skipped
 from humdex.indexer.earlier_index import EarlierIndex
 from humdex.indexer.ledger import FileRecord, Ledger, SongRecord, song_path
@@ -50,6 +50,7 @@ class Update:
     warnings: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     files_read: int = 0
+    song_lists: SongLists = field(default_factory=SongLists)
     _melodies: dict[str, Sequence[Melody]] = field(default_factory=dict)  # by key, those that the earlier index lacks
     _lyrics: dict[str, bytes] = field(default_factory=dict)  # by key, those of the files that were read
     _kept: dict[str, int] = field(default_factory=dict)  # by key, the earlier number of each song out of reach
@@ -66,7 +67,8 @@ class Update:
                 self._out_of_reach[path] = obstacle
         if collection.song_lists:
             paths = present | self._out_of_reach.keys()
-            self.ledger.listings, self.warnings = read_song_lists(collection.song_lists, paths, self.encoding)
+            self.song_lists = read_song_lists(collection.song_lists, paths, self.encoding)
+            self.ledger.listings, self.warnings = self.song_lists.listings, self.song_lists.warnings
         self._read(collection, on_progress)
         self._keep_what_is_out_of_reach()
         self._list_songs()

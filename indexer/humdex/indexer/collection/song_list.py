@@ -3,12 +3,13 @@
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from humdex.formats.text_encoding import decode_text
 from humdex.indexer.collection.sources import path_bytes
-from humdex.indexer.collection.table_file import read_table
+from humdex.indexer.collection.table_file import column_key, read_table
 from humdex.indexer.errors import IndexerError
 
 _ALIASES = {
@@ -35,6 +36,11 @@ class Listing(NamedTuple):
         listing = cls(*cells)
         return listing._replace(columns=tuple((name, value) for name, value in listing.columns))
 
+    def cells(self) -> dict[str, str]:
+        """Those that have a value, by their column's `column_key`."""
+        own = {name: value for name in _OWN_COLUMNS if (value := getattr(self, name))}
+        return own | {column_key(name): value for name, value in self.columns}
+
     def over(self, other: "Listing") -> "Listing":
         """With `other`'s cells where it has none."""
         title, artist, link, own_id, part = (getattr(self, name) or getattr(other, name) for name in _OWN_COLUMNS)
@@ -44,33 +50,43 @@ class Listing(NamedTuple):
 _OWN_COLUMNS = Listing._fields[:-1]
 
 
-def read_song_lists(
-    lists: Mapping[str, Path], files: Collection[str], encoding: str | None
-) -> tuple[dict[str, Listing], list[str]]:
+@dataclass
+class SongLists:
+    """What all of a collection's lists say."""
+
+    listings: dict[str, Listing] = field(default_factory=dict)  # by the song's path
+    warnings: list[str] = field(default_factory=list)  # for each thing in them that had no effect
+    columns: set[str] = field(default_factory=set)  # the `column_key` of each heading above a row
+    # For each list that ends with no line break, the path in its last row, or "" if that matches no file.
+    open_rows: dict[str, str] = field(default_factory=dict)
+
+
+def read_song_lists(lists: Mapping[str, Path], files: Collection[str], encoding: str | None) -> SongLists:
     """Each list speaks for its own folder. Where two fill the same cell, the one nearer the top counts.
 
     So a songs.csv that comes with a folder cannot overrule the collection's owner.
     """
-    listings: dict[str, Listing] = {}
-    warnings: list[str] = []
+    whole = SongLists()
     spellings: dict[str, str] = {}
     in_order = sorted(files)
     for name in sorted(lists, key=lambda name: (name.count("/"), name)):
         folder = name[: name.rfind("/") + 1]
         below = in_order[bisect_left(in_order, folder) : bisect_left(in_order, folder + "\U0010ffff")]
         inner = {path.removeprefix(folder) for path in below}
-        found, complaints = _read_song_list(lists[name], name, inner, spellings, encoding)
-        warnings += complaints
-        for path, listing in found.items():
-            above = listings.get(folder + path)
-            listings[folder + path] = above.over(listing) if above else listing
-    return listings, warnings
+        found = _read_song_list(lists[name], name, inner, spellings, encoding)
+        whole.warnings += found.warnings
+        whole.columns |= found.columns
+        whole.open_rows |= {name: path and folder + path for path in found.open_rows.values()}
+        for path, listing in found.listings.items():
+            above = whole.listings.get(folder + path)
+            whole.listings[folder + path] = above.over(listing) if above else listing
+    return whole
 
 
 def _read_song_list(
     file: Path, name: str, files: Collection[str], spellings: dict[str, str], encoding: str | None
-) -> tuple[dict[str, Listing], list[str]]:
-    """The listing of each path that has one, and a warning for each thing in the file that had no effect.
+) -> SongLists:
+    """One list, with paths from its own folder.
 
     A path is one of `files`, or that with a label after it, as in `book.abc#12`. `spellings` has the name of each
     further column that any list has had so far, by its `column_key`.
@@ -93,6 +109,7 @@ def _read_song_list(
         spellings.setdefault(key, _tidy(headings[key]).lower())
     warnings = []
     listings: dict[str, Listing] = {}
+    paths: list[str] = []
     for line, cells, _ in rows:
         written = cells["path"]
         book, _, label = written.rpartition("#")
@@ -107,7 +124,8 @@ def _read_song_list(
             warnings.append(f'{name}, line {line}: "{written}" is listed already, and the earlier row is used.')
         elif listing.part and paths[0] not in files:
             warnings.append(f"{name}, line {line}: a part can be set only for a whole file.")
-    return listings, warnings
+    is_open = not file.read_bytes().rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
+    return SongLists(listings, warnings, set(headings), {name: paths[0] if paths else ""} if is_open else {})
 
 
 def _tidy(cell: str) -> str:
