@@ -14,6 +14,7 @@ from humdex.indexer.errors import IndexerError, LargeRemoval
 from humdex.indexer.index import open_index
 from humdex.indexer.inspection.description import describe_index
 from tests.formats.midi_bytes import song, tune, write_files
+from tests.formats.score_files import SONG, mxl
 from tests.indexer.make_format_fixture import FIXTURES, write_collection
 from tests.indexer.test_index_safety import contents
 from tests.indexer.test_sources import zipped
@@ -223,3 +224,46 @@ def test_the_summary_counts_songs_but_not_moves_or_edits(songs, index):
     (songs / "main/1.mid").rename(songs / "moved.mid")
     summary = build_index(write_files(songs, {"main/2.mid": song(50), "x.mid": song(51), "y.mid": song(52)}), index)
     assert (summary.songs_added, summary.songs_removed) == (2, 1)
+
+
+BARS = ["GABc dedB|dedB c2A2", "DFAF GBdB|AFDF E2CE", "EBBA B2EB|B2AB dBAG", "gfed cBAG|ABcd e2fg"]
+TUNES = [f"X:{n}\nT:Reel {n}\nK:G\n|:{bars}:|\n{bars}|\n\n".encode() for n, bars in enumerate(BARS, start=1)]
+BOOK = b"".join(TUNES)
+
+
+@pytest.mark.parametrize(
+    ("name", "whole", "ends"),
+    [
+        ("book.abc", BOOK, [0, 4, 30, *range(len(TUNES[0]) + 2, 2 * len(TUNES[0]) - 3, 3), len(BOOK) - 9]),
+        ("song.musicxml", SONG, [0, 30, len(SONG) // 2, len(SONG) - 9]),
+        ("song.xml", SONG, [0, 30, len(SONG) // 2, len(SONG) - 9]),
+        ("song.mxl", mxl(SONG), [0, 200]),
+    ],
+    ids=["abc", "musicxml", "xml", "mxl"],
+)
+def test_a_half_copied_book_or_score_is_kept(tmp_path, name, whole, ends):
+    songs, index = write_files(tmp_path / "songs", {name: whole, "a.mid": song(1)}), tmp_path / "index"
+    build_index(songs, index)
+    before = held(index)
+    for data in [*(whole[:end] for end in ends), whole[: len(whole) * 3 // 8].ljust(len(whole), b"\0")]:
+        summary = build_index(write_files(songs, {name: data}), index)
+        assert held(index) == before, data
+        assert "Kept" in summary.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("book", "count"),
+    [
+        (b"".join(TUNES[:2]), 2),
+        (b"".join(TUNES[:3]).rstrip(), 3),
+        (b"".join(TUNES[:2] + TUNES[3:]), 3),
+        (TUNES[2].rstrip(), 1),
+        (b"".join(TUNES[:3]).replace(b"dBAG", b"dBAF"), 3),
+        (BOOK[:-12] + b"|\n", 4),
+        (BOOK + b"X:5\nK:C\nCDEF GABc", 5),
+    ],
+)
+def test_deleting_or_editing_tunes_needs_nothing(tmp_path, book, count):
+    for data in (BOOK, book):
+        summary = build_index(write_files(tmp_path / "songs", {"book.abc": data, "a.mid": song(1)}), tmp_path / "index")
+    assert (summary.index.songs - 1, summary.warnings, summary.written) == (count, [], True)

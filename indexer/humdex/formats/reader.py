@@ -62,3 +62,4 @@ class Reader:
     revision: str  # the digest that tests/indexer/test_readers.py works out; files are read again when it changes
     shared_extensions: tuple[str, ...] = ()  # unrelated files have these too: `recognises` tells from their opening
     states_titles: bool = False  # it has a field for the title, which is then better than the file's name
+    marks_its_end: bool = True  # if not, `is_whole` is only a hint, to be weighed with what the file held before

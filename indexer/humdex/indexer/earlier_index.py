@@ -73,14 +73,17 @@ class EarlierIndex:
             return None
         return file if all(file.key(song) in self.song_by_key for song in file.songs if song.usable) else None
 
-    def has_song(self, key: str, melodies: Sequence[Melody]) -> bool:
-        """Whether a file that was read again, perhaps under a new name, gave the melodies that are stored."""
+    def melodies_of(self, key: str) -> list[Melody]:
         if self.melodies is None or key not in self.song_by_key:
-            return False
+            return []
         song = self.song_by_key[key]
         first, end = self.melodies.song.searchsorted(np.array([song, song + 1], np.int32))
-        stored = [self.melodies[number] for number in range(first, end)]
-        return len(stored) == len(melodies) and all(map(Melody.is_same_as, stored, melodies))
+        return [self.melodies[number] for number in range(first, end)]
+
+    def has_song(self, key: str, melodies: Sequence[Melody]) -> bool:
+        """Whether a file that was read again, perhaps under a new name, gave the melodies that are stored."""
+        stored = self.melodies_of(key)
+        return 0 < len(stored) == len(melodies) and all(map(Melody.is_same_as, stored, melodies))
 
     def windows_to_copy(self, name: str, numbers: Ints, parameters: CompassParameters) -> EarlierWindows | None:
         """`numbers` has each new melody's number in this index, or -1."""

@@ -14,6 +14,7 @@ from humdex.indexer.earlier_index import EarlierIndex
 from humdex.indexer.ledger import FileRecord, Ledger, SongRecord, song_path
 from humdex.indexer.naming.names import Name, Stated, names_of
 from humdex.indexer.reading import Job, read_all
+from humdex.indexer.spoilt_files import is_spoilt
 from humdex.indexer.store.catalogue import Song, packed_lyrics
 from humdex.indexer.store.texts import Texts
 from humdex.music.arrays import Ints
@@ -112,7 +113,7 @@ class Update:
             before = self.earlier.ledger.files.get(source.path)
             if contents.fault:
                 self.faults.append(f"{source.path}: {contents.fault}")
-            if before and before.usable and _is_spoilt(before, file):
+            if before and before.usable and is_spoilt(self.earlier, before, file, contents, source.reader):
                 cause = "cut short" if file.usable else songs[0].problem if songs else ""
                 self._out_of_reach[source.path] = Skipped(source.path, cause)
                 self.skipped += [Skipped(source.path, cause)] if cause else []
@@ -186,11 +187,6 @@ def _places_of(path: str) -> Iterator[str]:
     while path:
         yield path
         path = path.rpartition("/")[0]
-
-
-def _is_spoilt(before: FileRecord, now: FileRecord) -> bool:
-    """Whether the file cannot be read, or has changed into what a copy leaves when it stops halfway."""
-    return now.digest != before.digest and not now.is_whole and (before.is_whole or not now.usable)
 
 
 def _row_of(listings: dict[str, Listing], file_path: str, song: SongRecord) -> Listing | None:

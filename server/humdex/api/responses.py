@@ -2,12 +2,12 @@
 
 from humdex.indexer.store.catalogue import Song
 from humdex.search.results import Match, Ranking
-from humdex.search.selection import Selection
+from humdex.search.selection import EVERY_SONG, Selection
 from humdex.search.wording import confidence_words
 from humdex.v1 import search_pb2 as pb
 
 
-def search_response(ranking: Ranking, index_generation: str, selection: Selection) -> pb.SearchResponse:
+def search_response(ranking: Ranking, index_generation: str, selection: Selection = EVERY_SONG) -> pb.SearchResponse:
     advice = selection.problem or ranking.advice  # no other hum would help
     response = pb.SearchResponse(index_generation=index_generation, method=ranking.method, advice=advice)
     for match in ranking.matches:

@@ -22,6 +22,11 @@ def _recognises(data: bytes) -> bool:
     return not is_other_format and bool(_HEADER_FIELD.search(text) and _KEY_FIELD.search(text))
 
 
+def _ends_cleanly(data: bytes) -> bool:
+    """With a line break or a closing bar line. UTF-16 may put one zero after either."""
+    return data[-8:].removesuffix(b"\0").rstrip(b" \t\x1a").endswith((b"\n", b"\r", b"|]", b"||", b":|"))
+
+
 def _tunes(data: bytes, encoding: str | None) -> list[Tune]:
     if len(data) > MAX_FILE_BYTES:
         raise UnusableFile(f"larger than {MAX_FILE_BYTES >> 20} MiB")
@@ -58,7 +63,7 @@ ABC = Reader(
     name="ABC",
     extensions=(".abc",),
     recognises=_recognises,
-    is_whole=lambda data: True,
+    is_whole=_ends_cleanly,
     read=_read,
     open_song=_open_song,
     max_file_bytes=MAX_FILE_BYTES,
@@ -66,4 +71,5 @@ ABC = Reader(
     process_memory_bytes=600 << 20,
     revision="25da293a6e7e971f",
     states_titles=True,
+    marks_its_end=False,
 )

@@ -19,6 +19,7 @@ _ANY_FILE_MAY_UNPACK_BYTES = 1 << 20
 ZIP_SIGNATURE = b"PK\x03\x04"
 _CONTAINER = "META-INF/container.xml"
 _ROOTS = ("score-partwise", "score-timewise")
+_ROOT_END = re.compile(rb"</score-(?:part|time)wise\s*>")
 _ENCODING = re.compile(rb"""<\?xml[^<>]{0,100}encoding=["']([\w-]{1,20})""")
 _COMMENT_OR_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<([A-Za-z_][\w.:-]*)", re.DOTALL)
 # Some writers leave quotes in the path unescaped, so the container is not parsed as XML.
@@ -46,7 +47,7 @@ def is_score(data: bytes) -> bool:
 
 
 def is_whole(data: bytes) -> bool:
-    return bool(packed_names(data)) or b"</score-" in data[-OPENING_BYTES:].replace(b"\0", b"")
+    return bool(packed_names(data)) or bool(_ROOT_END.search(data[-OPENING_BYTES:].replace(b"\0", b"")))
 
 
 def root_of(data: bytes, encoding: str | None) -> Element:

@@ -76,7 +76,8 @@ def read_song_lists(lists: Mapping[str, Path], files: Collection[str], encoding:
         found = _read_song_list(lists[name], name, inner, spellings, encoding)
         whole.warnings += found.warnings
         whole.columns |= found.columns
-        whole.open_rows |= {name: path and folder + path for path in found.open_rows.values()}
+        if (last := found.open_rows.get(name)) is not None:
+            whole.open_rows[name] = last and folder + last
         for path, listing in found.listings.items():
             above = whole.listings.get(folder + path)
             whole.listings[folder + path] = above.over(listing) if above else listing

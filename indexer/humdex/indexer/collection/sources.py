@@ -52,7 +52,8 @@ class Skipped(NamedTuple):
 class Collection:
     """What a folder holds. `other_files` counts, by extension, the files that no reader takes.
 
-    `hollow` has the empty folders and the links to nothing, which is how a drive looks while it is not mounted.
+    `hollow` has the empty folders and the links to nothing, which is how a drive looks while it is not mounted. It also
+    has the files that only share a format's extension, which is how a score looks when its copy has just begun.
     """
 
     sources: list[Source] = field(default_factory=list)
@@ -100,6 +101,7 @@ def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = Non
                 raise UnusableFile("not a regular file")
             elif reader and _is_unrelated(reader, extension, partial(io.FileIO, entry.path)):
                 found.other_files[extension] += 1
+                found.hollow.append(Skipped(path, f"cut short, or no longer {reader.name}"))
             elif reader:
                 # The change time gives away a replacement whose size and modification time were preserved.
                 stamp = f"{status.st_size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
