@@ -21,6 +21,7 @@ from humdex.search import query_forms
 from humdex.search.catalogue import Catalogue
 from humdex.search.limits import QueryLimits
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
+from humdex.search.non_tunes import non_tune_of
 from humdex.search.query import Query
 from humdex.search.results import Ranking, TypedText
 from humdex.search.selection import EVERY_SONG, Selection, Selector
@@ -31,6 +32,7 @@ from humdex.search.wording import advice, fit_words, reading_words, typing_advic
 _DEFAULT_MATCHES = 10
 # To fill a list of tunes, a method is asked for more songs than that, and for more again while versions crowd it.
 _SONGS_FOR_A_TUNE, _GROWTH, _MOST_SONGS = 3, 3, 1000
+_NON_TUNE_DISCOUNT = 0.1  # the nearest songs are still listed, in order, but all as unlikely
 
 
 class Engine:
@@ -81,10 +83,12 @@ class Engine:
             query_forms.check_holds_a_tune(query.track)
         with _faiss_on_this_thread():
             hits = self.methods[method].rank(query, limit, allowed)
+        if non_tune := None if query.typed else non_tune_of(query.track):
+            hits = [replace(hit, confidence=_NON_TUNE_DISCOUNT * hit.confidence) for hit in hits]
         return Ranking(
             method,
             [self.catalogue.match_of(hit, self._selection) for hit in hits],
-            advice(query, max((hit.confidence for hit in hits), default=0.0)),
+            advice(query, max((hit.confidence for hit in hits), default=0.0), non_tune),
             heard=query.track if query.samples is not None or query.notes is not None else None,
             typed=TypedText(reading_words(query.typed[0])) if query.typed else None,
         )
@@ -107,6 +111,7 @@ class Engine:
         hertz = np.repeat(hertz_of(scale.semitones), SAMPLE_RATE_HZ // 4)
         samples = 0.3 * np.sin(np.cumsum(2 * np.pi * hertz / SAMPLE_RATE_HZ), dtype=np.float32)
         query = replace(query_forms.from_samples(samples), tempo_bpm=240)
+        non_tune_of(query.track)
         query_forms.from_file(melody_to_midi(scale), QueryLimits())
         TypedSearch(MelodyTable.of_songs([[scale]])).rank(read_tune("C D E"), DEFAULT_TEMPO_BPM, 1)
         with _faiss_on_this_thread():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from humdex.music.typed_notes import Reading
+from humdex.search.non_tunes import NonTune
 from humdex.search.query import Query
 from humdex.search.typed.search import Fit
 
@@ -16,6 +17,11 @@ _AMPLE_CONTOUR_STEPS = 20
 _QUIET_PEAK = 0.02  # -34 dBFS
 _FLAT_SEMITONES = 1.5
 _MOSTLY_UNPITCHED = 0.35
+_NON_TUNE_REMEDIES = {
+    NonTune.GLIDE: 'That slid like a siren, and held no notes: give each note its own pitch, as on "da da da".',
+    NonTune.FEW_NOTES: "That had only two or three notes, as countless songs do: try a part with more of the tune.",
+    NonTune.EXERCISE: "That was a scale or an arpeggio, which countless songs hold: go on to more of the tune.",
+}
 
 
 def confidence_words(confidence: float) -> str:
@@ -25,9 +31,9 @@ def confidence_words(confidence: float) -> str:
     return "unlikely"
 
 
-def advice(query: Query, best_confidence: float) -> str:
+def advice(query: Query, best_confidence: float, non_tune: NonTune | None = None) -> str:
     """What would help most, or nothing if a match is likely."""
-    return "" if best_confidence >= _LIKELY else f"No likely match. {_remedy(query)}"
+    return "" if best_confidence >= _LIKELY else f"No likely match. {_remedy(query, non_tune)}"
 
 
 def reading_words(reading: Reading, searched: Sequence[Reading] = ()) -> str:
@@ -61,13 +67,15 @@ def _typing_remedy(fit: Fit) -> str:
     return "Check the notes, or type the start of another phrase. The tune may also not be in this collection."
 
 
-def _remedy(query: Query) -> str:
+def _remedy(query: Query, non_tune: NonTune | None) -> str:
     voiced = np.flatnonzero(query.track.semitones)
     frames = voiced[-1] + 1 - voiced[0]
     pitches = np.sort(query.track.semitones[voiced])
     outliers = len(pitches) // 20  # at each end of the range
     if pitches[-1 - outliers] - pitches[outliers] < _FLAT_SEMITONES:
         return "That was nearly all one note: try a part where the tune rises and falls."
+    if non_tune:
+        return _NON_TUNE_REMEDIES[non_tune]
     if query.notes is not None:
         if len(query.notes) < _AMPLE_NOTES:
             return f"Give more of the tune: {_AMPLE_NOTES} notes or more, with their lengths."
