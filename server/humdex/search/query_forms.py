@@ -114,7 +114,7 @@ def from_score(data: bytes, reader: Reader, limits: QueryLimits) -> Query:
     """The likeliest melody of the first song in a file of notes."""
     check_count(len(data), limits.midi_bytes, f"bytes of {reader.name}")
     try:
-        song = reader.read(data, "", None)[0]
+        song = reader.open_song(data, "", None).with_melodies("")
     except HumdexError as error:
         song = SongInFile([], problem=str(error))
     if not song.melodies:
