@@ -36,7 +36,7 @@ def _piped(samples: Floats, *commands: str) -> Floats:
     return np.frombuffer(data, np.float32)
 
 
-def _sox(samples: Floats, effects: str) -> Floats:
+def sox(samples: Floats, effects: str) -> Floats:
     return _piped(samples, f"{_SOX} {_SOX_RAW} {_SOX_RAW} {effects}")
 
 
@@ -50,13 +50,13 @@ def _mixed(hum: Floats, other: Floats, decibels_below: float) -> Floats:
     return np.asarray(hum + other * (hum.std() / (other.std() + 1e-9) * 10 ** (-decibels_below / 20)), np.float32)
 
 
-def _noisy(hum: Floats, decibels_below: float) -> Floats:
-    return _mixed(hum, _sox(hum, "synth pinknoise"), decibels_below)
+def noisy(hum: Floats, decibels_below: float) -> Floats:
+    return _mixed(hum, sox(hum, "synth pinknoise"), decibels_below)
 
 
 def _room(hum: Floats) -> Floats:
-    wet = _mixed(hum, _sox(hum, "reverb --wet-only 50 50 60 0"), 0)
-    return _mixed(_noisy(wet, 10), _sox(hum, "synth sawtooth 50 lowpass 400"), 10)
+    wet = _mixed(hum, sox(hum, "reverb --wet-only 50 50 60 0"), 0)
+    return _mixed(noisy(wet, 10), sox(hum, "synth sawtooth 50 lowpass 400"), 10)
 
 
 def _opus(hum: Floats) -> Floats:
@@ -65,8 +65,8 @@ def _opus(hum: Floats) -> Floats:
 
 
 def _suppressed(hum: Floats) -> Floats:
-    noisy = _noisy(hum * 0.05 / hum.std(), 15)
-    return _piped(noisy, f"{_FFMPEG} {_FFMPEG_RAW} -i - -af afftdn=nr=25:nf=-35,agate=0.02 {_FFMPEG_RAW} -")
+    hissing = noisy(hum * 0.05 / hum.std(), 15)
+    return _piped(hissing, f"{_FFMPEG} {_FFMPEG_RAW} -i - -af afftdn=nr=25:nf=-35,agate=0.02 {_FFMPEG_RAW} -")
 
 
 def _with_music(hum: Floats, music: list[Path]) -> Floats:
@@ -83,13 +83,13 @@ def conditions(music: list[Path]) -> dict[str, Callable[[Floats], Floats]]:
         "telephone": lambda hum: _sox_coded(hum, "ul", effects="sinc -t 40 300-3400"),
         "music": lambda hum: _with_music(hum, music),
         "room": _room,
-        "small microphone": lambda hum: _noisy(_sox(hum, "highpass 400 highpass 400"), 25),
+        "small microphone": lambda hum: noisy(sox(hum, "highpass 400 highpass 400"), 25),
         "AMR": lambda hum: _sox_coded(hum, "amr-nb", "-C 0"),
         "GSM": lambda hum: _sox_coded(hum, "gsm"),
         "Opus": _opus,
         "noise suppression": _suppressed,
-        "gain control": lambda hum: _sox(_noisy(hum, 25), "compand 0.02,0.3 -70,-50,-45,-18,0,-12 0 -30 0.02"),
-        "clipping": lambda hum: _sox(hum, "gain 22"),
+        "gain control": lambda hum: sox(noisy(hum, 25), "compand 0.02,0.3 -70,-50,-45,-18,0,-12 0 -30 0.02"),
+        "clipping": lambda hum: sox(hum, "gain 22"),
     }
 
 
