@@ -122,7 +122,7 @@ def best_path(process):
 
 def read_wav(path):
     with wave.open(str(path)) as wav:
-        return np.frombuffer(wav.readframes(wav.getnframes()), "<i2"), wav.getframerate()
+        return np.frombuffer(wav.readframes(wav.getnframes()), "<i2")[:: wav.getnchannels()], wav.getframerate()
 
 
 @pytest.mark.parametrize("leaking", [False, True])
@@ -184,13 +184,14 @@ def test_free_humming_into_a_fussy_microphone_needs_no_server(
         assert best_path(process) == "ode-to-joy.mid"
 
 
-@pytest.mark.parametrize("right_gain", [-1, 0])
-def test_a_stereo_microphone_in_opposite_phase_or_with_a_dead_side_is_heard(
-    start_hum, microphone, server, hum, tmp_path, right_gain
+@pytest.mark.parametrize(("right_gain", "buzz_gain"), [(-1, 0), (0, 0), (0, 0.9)])
+def test_a_stereo_microphone_in_opposite_phase_or_with_a_dead_or_buzzing_side_is_heard(
+    start_hum, microphone, server, hum, tmp_path, right_gain, buzz_gain
 ):
     samples, rate_hz = read_wav(hum("ode-to-joy"))
-    left, clip = (samples / 32768).astype(np.float32), tmp_path / "stereo.wav"
-    clip.write_bytes(encode([left, right_gain * left], rate_hz))
+    left, clip = (samples / 32768 / 10).astype(np.float32), tmp_path / "stereo.wav"
+    buzz = (np.arange(len(left)) * 120 / rate_hz % 1 - 0.5).astype(np.float32)
+    clip.write_bytes(encode([left, right_gain * left + buzz_gain * buzz], rate_hz))
     with start_hum("--server", server.address, "--free", "--json") as process, microphone.hearing(clip):
         assert best_path(process) == "ode-to-joy.mid"
 

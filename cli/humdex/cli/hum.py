@@ -139,7 +139,7 @@ def command(
 
 def _keep(recorder: Recorder, path: Path | None) -> None:
     try:
-        path = save_wav(recorder.samples(), recorder.sample_rate_hz, path)
+        path = save_wav(recorder.samples(), recorder.sample_rate_hz, recorder.channels, path)
     except OSError as error:
         if path is None:
             raise

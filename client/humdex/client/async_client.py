@@ -62,10 +62,15 @@ class AsyncClient(Connection):
         return cast(pb.GetInfoResponse, await self._answer("GetInfo", pb.GetInfoRequest()))
 
     async def stream(
-        self, chunks: AsyncIterable[bytes] | Iterable[bytes], *, sample_rate_hz: int, **options: Unpack[SearchOptions]
+        self,
+        chunks: AsyncIterable[bytes] | Iterable[bytes],
+        *,
+        sample_rate_hz: int,
+        channels: int = 1,
+        **options: Unpack[SearchOptions],
     ) -> AsyncGenerator[pb.StreamSearchResponse, None]:
         """A plain iterable of chunks is read on another thread, since it may wait for a microphone."""
-        config = stream_config(sample_rate_hz, options)
+        config = stream_config(sample_rate_hz, channels, options)
         failures: list[Exception] = []
 
         async def requests() -> AsyncIterator[pb.StreamSearchRequest]:

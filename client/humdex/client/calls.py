@@ -52,8 +52,8 @@ def with_options(request: pb.SearchRequest, options: SearchOptions) -> pb.Search
     return whole
 
 
-def stream_config(sample_rate_hz: int, options: SearchOptions) -> pb.StreamConfig:
-    return pb.StreamConfig(format=pb.PcmFormat(sample_rate_hz=sample_rate_hz), **_fields(options))
+def stream_config(sample_rate_hz: int, channels: int, options: SearchOptions) -> pb.StreamConfig:
+    return pb.StreamConfig(format=pb.PcmFormat(sample_rate_hz=sample_rate_hz, channels=channels), **_fields(options))
 
 
 class Calls(ABC):
@@ -96,13 +96,13 @@ class Calls(ABC):
         return cast(pb.SearchResponse, self._answer("Search", with_options(request, options)))
 
     def stream(
-        self, chunks: Iterable[bytes], *, sample_rate_hz: int, **options: Unpack[SearchOptions]
+        self, chunks: Iterable[bytes], *, sample_rate_hz: int, channels: int = 1, **options: Unpack[SearchOptions]
     ) -> Generator[pb.StreamSearchResponse, None, None]:
-        """Takes mono 16-bit audio as `chunks` yields it, and yields what has been made of it so far.
+        """Takes interleaved 16-bit audio as `chunks` yields it, and yields what has been made of it so far.
 
         End `chunks` when a response has `stop` set. The last response has `final` set and holds the ranking.
         """
-        return self._answer_stream(stream_config(sample_rate_hz, options), chunks)
+        return self._answer_stream(stream_config(sample_rate_hz, channels, options), chunks)
 
     def melody(self, path: str, melody: int = 0) -> pb.GetMelodyResponse:
         """Gives a song's notes. For the melody that matched, pass `match.song.path` and `match.melody`."""

@@ -21,7 +21,6 @@ LEAD_SECONDS = 2.5 * BUFFER_SECONDS
 CHUNK_SECONDS = 0.05
 # A Bluetooth headset can take seconds to start, so a stall is shown well before it ends the recording.
 STALL_SECONDS, HOPELESS_STALL_SECONDS = 1.5, 5
-_OPPOSITE_CORRELATION = -0.3  # unrelated channels stay well above this
 
 
 class StreamClock:
@@ -39,26 +38,8 @@ class StreamClock:
         return self.origin_seconds
 
 
-class InPhaseMix:
-    """Mixes a microphone's channels to one, turning over any that are wired in opposite phase to the loudest."""
-
-    def __init__(self, channels: int) -> None:
-        self._products = np.zeros((channels, channels))  # of each two channels, summed over time
-
-    def mono(self, recorded: NDArray[np.int16]) -> NDArray[np.int16]:
-        """Takes the next block, of shape (frames, channels)."""
-        centred = recorded - recorded.mean(axis=0)
-        self._products += centred.T @ centred
-        loudest, levels = self._products.diagonal().argmax(), np.sqrt(self._products.diagonal())
-        is_opposite = self._products[loudest] < _OPPOSITE_CORRELATION * levels * levels[loudest]
-        # The first channel keeps its sign, or the mix would turn over whenever another became the loudest.
-        mixed = recorded @ np.where(is_opposite == is_opposite[0], 1, -1) / len(levels)
-        samples: NDArray[np.int16] = np.minimum(mixed, 32767).astype("<i2")
-        return samples
-
-
 class Recorder:
-    """One recording, as mono 16-bit samples. It starts at once, with a count-in if there is a tempo.
+    """One recording, as interleaved 16-bit samples. It starts at once, with a count-in if there is a tempo.
 
     It ends by itself `seconds` after the count-in. The clicks have a stream of their own: two devices rarely share a
     clock, and PortAudio gives up a two-way stream when its output falters on a busy machine.
@@ -66,6 +47,8 @@ class Recorder:
 
     def __init__(self, microphone: Device, speaker: Device | None, tempo_bpm: float | None, seconds: float) -> None:
         self.sample_rate_hz = microphone.sample_rate_hz
+        # The server listens to the side that holds the tune. A desk's many inputs would pass its limits, and are mixed.
+        self.channels = 2 if microphone.channels == 2 else 1
         self.failure: AudioDeviceError | None = None
         self.beats = None if tempo_bpm is None else Beats.counting_in_from(LEAD_SECONDS, tempo_bpm)
         self.start_seconds = self.beats.first_beat_seconds if self.beats else 0.0
@@ -73,7 +56,6 @@ class Recorder:
         self._most_frames = round((self.start_seconds + seconds) * self.sample_rate_hz)
         self._blocks: list[bytes] = []
         self._frames = 0
-        self._mix = InPhaseMix(microphone.channels)
         self._clock = StreamClock()
         self._last_audio_time = time.monotonic()
         self._ended = threading.Event()
@@ -151,9 +133,9 @@ class Recorder:
         if self.has_ended:
             return
         self._clock.update(self.recorded_seconds, -_between(times.inputBufferAdcTime, times.currentTime))
-        mono = self._mix.mono(recorded)[: self._most_frames - self._frames]
-        self._blocks.append(mono.tobytes())
-        self._frames += len(mono)
+        block = recorded[: self._most_frames - self._frames]
+        self._blocks.append((block if self.channels > 1 else block.mean(axis=1)).astype("<i2").tobytes())
+        self._frames += len(block)
         self._last_audio_time = time.monotonic()
         if self._frames >= self._most_frames:
             self.end()

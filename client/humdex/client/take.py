@@ -57,7 +57,10 @@ class Take:
             options = options | {"tempo_bpm": beats.tempo_bpm, "first_beat_seconds": beats.first_beat_seconds}
         try:
             for response in client.stream(
-                self.recorder.chunks(), sample_rate_hz=self.recorder.sample_rate_hz, **options
+                self.recorder.chunks(),
+                sample_rate_hz=self.recorder.sample_rate_hz,
+                channels=self.recorder.channels,
+                **options,
             ):
                 self._last_answer_time = time.monotonic()
                 self.heard.MergeFrom(response.heard)

@@ -6,11 +6,11 @@ from itertools import count
 from pathlib import Path
 
 
-def save_wav(samples: bytes, sample_rate_hz: int, path: Path | None) -> Path:
-    """Writes mono 16-bit samples to `path`, or to a new private temporary file, and gives the file's path."""
+def save_wav(samples: bytes, sample_rate_hz: int, channels: int, path: Path | None) -> Path:
+    """Writes interleaved 16-bit samples to `path`, or to a new private temporary file, and gives the file's path."""
     with path.open("wb") if path else tempfile.NamedTemporaryFile(prefix="hum-", suffix=".wav", delete=False) as file:
         with wave.open(file, "wb") as wav:
-            wav.setparams((1, 2, sample_rate_hz, 0, "NONE", ""))
+            wav.setparams((channels, 2, sample_rate_hz, 0, "NONE", ""))
             wav.writeframes(samples)
         return Path(file.name)
 

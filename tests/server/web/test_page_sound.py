@@ -26,9 +26,13 @@ def test_a_click_is_heard_through_a_headset_and_has_little_where_people_hum(site
     assert abs(np.fft.irfft(spectrum)).max() > 0.07
 
 
-def test_a_stereo_microphone_in_opposite_phase_is_heard(site, visit, launch, hum, tmp_path):
+@pytest.mark.parametrize("buzzes", [False, True])
+def test_a_stereo_microphone_in_opposite_phase_or_with_a_buzzing_side_is_heard(
+    site, visit, launch, hum, tmp_path, buzzes
+):
     left, clip = decode_file(hum("ode-to-joy", seconds=14.0).read_bytes(), ClipLimits()), tmp_path / "stereo.wav"
-    clip.write_bytes(encode([left, -left], SAMPLE_RATE_HZ, rate=48_000))
+    buzz = (np.arange(len(left)) * 120 / SAMPLE_RATE_HZ % 1 - 0.5).astype(np.float32)
+    clip.write_bytes(encode([buzz, left / 10] if buzzes else [left, -left], SAMPLE_RATE_HZ, rate=48_000))
     with launch(clip) as browser:
         page = browser.new_context(permissions=["microphone"]).new_page()
         page.goto(site.url)

@@ -9,13 +9,16 @@ export function audioContext() {
   return context;
 }
 
-export function monoBuffer(chunks, sampleRate) {
-  const length = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
-  const buffer = new AudioBuffer({ length: Math.max(1, length), sampleRate });
-  let offset = 0;
-  for (const chunk of chunks) {
-    buffer.getChannelData(0).set(chunk, offset);
-    offset += chunk.length;
+/** Joins chunks of interleaved samples. */
+export function audioBuffer(chunks, sampleRate, channels = 1) {
+  const length = chunks.reduce((sum, chunk) => sum + chunk.length, 0) / channels;
+  const buffer = new AudioBuffer({ length: Math.max(1, length), sampleRate, numberOfChannels: channels });
+  for (let channel = 0; channel < channels; channel++) {
+    const samples = buffer.getChannelData(channel);
+    let frame = 0;
+    for (const chunk of chunks) {
+      for (let place = channel; place < chunk.length; place += channels) samples[frame++] = chunk[place];
+    }
   }
   return buffer;
 }

@@ -1,7 +1,7 @@
 // Streams a source of audio to the server until the server, the user or the source says to stop.
 
 import { searchOptions } from "./api.js";
-import { monoBuffer } from "./audio-context.js";
+import { audioBuffer } from "./audio-context.js";
 import { openStream } from "./stream.js";
 
 // The server ends a hum well before this. It is for a microphone that nobody hums into.
@@ -32,5 +32,6 @@ export async function listen(source, { stopPressed, onUpdate, onStart, onStop })
   }
   onStop();
   stream.finish();
-  return { ranking: await stream.ranking, audio: monoBuffer(chunks, config.format.sampleRateHz) };
+  const { sampleRateHz, channels } = config.format;
+  return { ranking: await stream.ranking, audio: audioBuffer(chunks, sampleRateHz, channels) };
 }

@@ -1,6 +1,6 @@
 // Clicks, placed on the audio clock so that a busy page cannot make them drift.
 
-import { monoBuffer } from "./audio-context.js";
+import { audioBuffer } from "./audio-context.js";
 
 export const BEATS_PER_BAR = 4;
 const START_DELAY_SECONDS = 0.15;
@@ -37,7 +37,7 @@ export function clickSamples(sampleRate) {
 export function startMetronome(context, tempoBpm, onBeat) {
   const beatSeconds = 60 / tempoBpm;
   const firstBeatSeconds = context.currentTime + START_DELAY_SECONDS + BEATS_PER_BAR * beatSeconds;
-  const buffer = monoBuffer([clickSamples(context.sampleRate)], context.sampleRate);
+  const buffer = audioBuffer([clickSamples(context.sampleRate)], context.sampleRate);
   const output = new GainNode(context);
   output.connect(context.destination);
   let scheduled = -BEATS_PER_BAR;

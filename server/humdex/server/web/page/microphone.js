@@ -43,11 +43,13 @@ export async function openMicrophone({ tempoBpm, onBeat }) {
   });
   const [track] = media.getAudioTracks();
   const input = context.createMediaStreamSource(media);
+  // The channels are sent apart, and the server listens to the one that holds the tune.
+  const channels = track.getSettings().channelCount === 1 ? 1 : 2;
   let metronome, capture, flushed;
 
   return {
     start(onAudio, onEnd) {
-      const config = { format: { sampleRateHz: context.sampleRate } };
+      const config = { format: { sampleRateHz: context.sampleRate, channels } };
       let startSeconds = 0;
       if (tempoBpm) {
         metronome = startMetronome(context, tempoBpm, onBeat);
@@ -59,9 +61,9 @@ export async function openMicrophone({ tempoBpm, onBeat }) {
         Object.assign(config, { tempoBpm, firstBeatSeconds: leadSeconds + roundTripSeconds });
       }
       capture = new AudioWorkletNode(context, "capture", {
-        channelCount: 2,
+        channelCount: channels,
         channelCountMode: "explicit",
-        processorOptions: { startFrame: Math.round(startSeconds * context.sampleRate) },
+        processorOptions: { channels, startFrame: Math.round(startSeconds * context.sampleRate) },
       });
       flushed = new Promise((resolve) => {
         capture.port.onmessage = ({ data }) => {
