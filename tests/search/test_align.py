@@ -221,3 +221,13 @@ def test_a_few_allowed_songs_are_searched_in_full_among_many_lists(large, tunes,
     assert {hit.melody for hit in large.rank(query, 10, allowed)} == set(np.flatnonzero(allowed))
     allowed[number("greensleeves")] = True
     assert large.rank(query, 1, allowed)[0].melody == number("greensleeves")
+
+
+def test_a_long_hum_goes_to_the_song_that_most_of_it_fits(tunes):
+    wanted, opening = tunes["greensleeves"].melody, tunes["ode-to-joy"].melody
+    first, rest = PitchTrack.of_melody(opening[:30]).semitones[:1000], PitchTrack.of_melody(wanted).semitones[:1100]
+    breath = np.zeros(40, np.float32)
+    track = PitchTrack(np.concatenate([first, breath, rest, breath, rest, breath, rest]), 100)
+    best, other = method_for([opening, wanted, *(tunes[name].melody for name in NAMES[2:])]).rank(Query(track), 2)
+    assert (best.melody, other.melody) == (1, 0)
+    assert best.confidence > 0.8 > other.confidence

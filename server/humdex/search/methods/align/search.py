@@ -1,7 +1,10 @@
 """The stages of `align`, in order."""
 
 import functools
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -10,17 +13,20 @@ from humdex.indexer.windows.align.phrasing import sung_line
 from humdex.indexer.windows.window_set import WindowSet
 from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
+from humdex.music.pitch_track import PitchTrack
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
 from humdex.search.methods.align.ranking import Finalists, Ranker
 from humdex.search.methods.align.segments import line_of, segments_of
 from humdex.search.methods.align.shortlist import Effort, Shortlist
 from humdex.search.methods.align.spans import SpanModel
-from humdex.search.methods.align.variants import variants_of
+from humdex.search.methods.align.variants import LONGEST_FRAMES, Variant, parts_of, variants_of
 from humdex.search.methods.align.weights import Weights
 from humdex.search.methods.interface import Hit, Method
 from humdex.search.query import Query
 
 _REMEMBERED_FILTERS = 8
+
+Search = Callable[[Variant], list[Hit]]
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,14 @@ class Plan:
     """Most hums are settled by the first pass. The second finds more, and takes about three times as long."""
 
     passes: tuple[Pass, ...] = (
-        Pass(Effort(spans=14, scanned_codes=20_000, neighbours=24, placements=128), finalists=12, settled=0.95),
+        Pass(Effort(spans=14, scanned_codes=20_000, neighbours=24, placements=128), finalists=12, settled=0.99),
         Pass(Effort(spans=44, scanned_codes=60_000, neighbours=80, placements=800), finalists=40, settled=0.8),
     )
     long_shot_odds: float = 0.2  # of a match from an unlikely variant, which is one more chance for a wrong song
-    least_long_shot: float = 0.1  # a weaker match from such a variant would only push better guesses down
+    least_variant_confidence: float = 0.1  # a weaker match from a variant would only push better guesses down
+    most_variants: int = 3
+    # Each part of a long hum supports a song by the square root of its confidence. This much takes three parts.
+    ample_support: float = 2.5
 
 
 class Align(Method):
@@ -63,22 +72,56 @@ class Align(Method):
         if not self.melodies.count_songs(allowed):
             return []
         shortlist = self.shortlist if allowed is None else self._shortlist_among(allowed.tobytes())
-        hits: list[Hit] = []
-        for variant in variants_of(query.track, contour):
-            passes = self.plan.passes if variant.likely else self.plan.passes[:1]
-            if found := self.finalists(
-                variant.contour, query.tempo_bpm, limit if variant.likely else 1, shortlist, passes
-            ):
-                odds = 1 if variant.likely else self.plan.long_shot_odds
-                chances = found.confidences * odds / (1 - found.confidences * (1 - odds))
-                worth_listing = chances[found.order] >= (0 if variant.likely else self.plan.least_long_shot)
-                hits += found.passages.hits(found.order[worth_listing][:limit], found.scores, chances, found.tunes)
-                if chances.max() >= self.plan.passes[-1].settled:
-                    break
+        search = functools.partial(self._hits, tempo_bpm=query.tempo_bpm, limit=limit, shortlist=shortlist)
+        if len(contour) > LONGEST_FRAMES:
+            hits = self._by_parts(search, parts_of(contour))
+        else:
+            hits = self._with_variants(search, query.track, contour)
         best_of_song: dict[int, Hit] = {}
         for hit in sorted(hits, key=lambda hit: -hit.confidence):
             best_of_song.setdefault(self.melodies.song[hit.melody], hit)
         return list(best_of_song.values())[:limit]
+
+    def _hits(self, variant: Variant, tempo_bpm: float | None, limit: int, shortlist: Shortlist) -> list[Hit]:
+        """A long shot gets the first pass alone, and lower odds."""
+        passes, odds = (self.plan.passes, 1.0) if variant.likely else (self.plan.passes[:1], self.plan.long_shot_odds)
+        if not (found := self.finalists(variant.contour, tempo_bpm, limit if variant.likely else 1, shortlist, passes)):
+            return []
+        chances = found.confidences * odds / (1 - found.confidences * (1 - odds))
+        listed = found.order[variant.likely | (chances[found.order] >= self.plan.least_variant_confidence)]
+        return found.passages.hits(listed[:limit], found.scores, chances, found.tunes)
+
+    def _with_variants(self, search: Search, track: PitchTrack, contour: Contour) -> list[Hit]:
+        """The hum's own hits, and those of a variant only where they beat them all."""
+        hits = search(Variant(contour, likely=True))
+        best = hits[0].confidence if hits else 0.0
+        if best < self.plan.passes[-1].settled:
+            for variant in islice(variants_of(track, contour, best), self.plan.most_variants):
+                better = [
+                    hit for hit in search(variant) if hit.confidence > max(best, self.plan.least_variant_confidence)
+                ]
+                hits += better
+                if better and better[0].confidence >= self.plan.passes[-1].settled:
+                    break
+        return hits
+
+    def _by_parts(self, search: Search, parts: list[Contour]) -> list[Hit]:
+        """One part can be sure of a song that only shares a phrase, so a song's confidence falls with its support."""
+        hits: list[Hit] = []
+        support: dict[int, float] = defaultdict(float)
+        for part in parts:
+            for hit in search(Variant(part, likely=True)):
+                hits.append(hit)
+                support[self.melodies.song[hit.melody]] += hit.confidence**0.5
+            if max(support.values(), default=0) >= self.plan.ample_support:
+                break
+        if not (most := max(support.values(), default=0)):
+            return hits
+        songs = self.melodies.song
+        ceiling = max(hit.confidence for hit in hits if support[songs[hit.melody]] == most)
+        return [
+            replace(hit, confidence=min(hit.confidence, ceiling) * support[songs[hit.melody]] / most) for hit in hits
+        ]
 
     def finalists(
         self,

@@ -1,4 +1,4 @@
-"""Variants of a hum to search for. The first is nearly always right; the rest are for when it fails."""
+"""What to search for in place of a hum: its parts if it is long, and repairs if it is not found as it is."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +14,7 @@ LONGEST_FRAMES = 20 * FRAMES_PER_SECOND  # of a variant; more adds time, and the
 
 _LONG_PART_FRAMES, _SHORT_PART_FRAMES = 14 * FRAMES_PER_SECOND, 7 * FRAMES_PER_SECOND
 _MOST_PARTS = 4  # of each length
+_WORTH_DIVIDING = 0.002  # where one part of a hum fits a song, the whole nearly always has this much confidence
 _BACKGROUND_DB = 10.0  # below the loud frames of the hum
 _REGISTER_SEMITONES = 9.0
 _LEAST_REMOVED_SHARE = 0.1  # removing less would not change the answer
@@ -23,19 +24,23 @@ _POSSIBLE_OCTAVE_JUMP, _LIKELY_OCTAVE_JUMP = 6.5, 9.0  # semitones
 
 class Variant(NamedTuple):
     contour: Contour
-    likely: bool  # as likely as any other; the rest are long shots
+    likely: bool  # as likely as the hum itself; the rest are long shots
 
 
-def variants_of(track: PitchTrack, contour: Contour) -> Iterator[Variant]:
-    """`contour` is that of `track`."""
-    parts = [contour] if len(contour) <= LONGEST_FRAMES else _parts(contour, _LONG_PART_FRAMES)
-    yield from (Variant(part, likely=True) for part in parts)
-    yield from _in_one_octave(parts[0])
-    for variant in (_foreground(track), _main_register(track)):
-        if variant and len(variant) >= FRAMES_PER_SECOND:
-            yield Variant(variant[:LONGEST_FRAMES], likely=False)
-    if len(contour) > 1.4 * _SHORT_PART_FRAMES:
-        yield from (Variant(part, likely=len(parts) > 1) for part in _parts(contour, _SHORT_PART_FRAMES))
+def parts_of(contour: Contour) -> list[Contour]:
+    """Of a hum that is longer than LONGEST_FRAMES. Short parts come first, since fewer of them span a restart."""
+    return _parts(contour, _SHORT_PART_FRAMES) + _parts(contour, _LONG_PART_FRAMES)
+
+
+def variants_of(track: PitchTrack, contour: Contour, confidence: float) -> Iterator[Variant]:
+    """The most promising first. `contour` is that of `track`, and `confidence` that of its best match."""
+    if in_one_octave := _in_one_octave(contour):
+        yield in_one_octave
+    for repair in (_foreground, _main_register):
+        if (repaired := repair(track)) and len(repaired) >= FRAMES_PER_SECOND:
+            yield Variant(repaired[:LONGEST_FRAMES], likely=False)
+    if confidence >= _WORTH_DIVIDING and len(parts := _parts(contour, _SHORT_PART_FRAMES)) > 1:
+        yield from (Variant(part, likely=False) for part in parts)
 
 
 def _parts(contour: Contour, frames: int) -> list[Contour]:
@@ -75,7 +80,7 @@ def _without(track: PitchTrack, removed: Bools) -> Contour | None:
     return contour_of(replace(track, semitones=track.semitones * ~removed))
 
 
-def _in_one_octave(contour: Contour) -> Iterator[Variant]:
+def _in_one_octave(contour: Contour) -> Variant | None:
     """As it would be if a wide and lasting leap were the singer changing octave."""
     frames, sums = np.arange(1, len(contour)), np.append(0, np.cumsum(contour.semitones, dtype=np.float64))
 
@@ -85,10 +90,8 @@ def _in_one_octave(contour: Contour) -> Iterator[Variant]:
         return np.asarray(means[0] - means[1])
 
     leaps = (rise(_LEAP_FRAMES) + rise(_REGISTER_FRAMES)) / 2
-    for _ in range(2):
-        widest = int(abs(leaps).argmax())
-        if abs(leaps[widest]) < _POSSIBLE_OCTAVE_JUMP:
-            return
-        octave = np.where(np.arange(len(contour)) > widest, 12 * np.sign(leaps[widest]), 0).astype(np.float32)
-        yield Variant(replace(contour, semitones=contour.semitones - octave), abs(leaps[widest]) >= _LIKELY_OCTAVE_JUMP)
-        leaps[max(widest - 2 * _LEAP_FRAMES, 0) : widest + 2 * _LEAP_FRAMES] = 0
+    widest = int(abs(leaps).argmax())
+    if abs(leaps[widest]) < _POSSIBLE_OCTAVE_JUMP:
+        return None
+    octave = np.where(np.arange(len(contour)) > widest, 12 * np.sign(leaps[widest]), 0).astype(np.float32)
+    return Variant(replace(contour, semitones=contour.semitones - octave), abs(leaps[widest]) >= _LIKELY_OCTAVE_JUMP)
