@@ -138,6 +138,14 @@ def test_folders_as_people_keep_them(kind, above):
     assert names_of([song._replace(file_path=above + song.file_path) for song in stated], None) == expected
 
 
+def test_a_few_dashes_in_titles_cost_a_large_collection_no_artists():
+    artists = [f"Anna {first}{last}" for first in "BDFGHKLMNP" for last in ("ax", "ex", "ix", "ox", "ux", "yx", "az")]
+    paths = [
+        f"{artist}/{'River Deep - Mountain High' if n < 3 else 'Waterloo'}.mid" for n, artist in enumerate(artists)
+    ]
+    assert [name.artist for name in names_of([Stated(path) for path in paths], None)] == artists
+
+
 def test_a_dash_names_no_artist_where_most_files_have_none():
     paths = ["Thunder - Imagine Dragons.mid", *(f"Plain Tune {letter}.mid" for letter in "ABCDEFG")]
     assert names_of([Stated(path) for path in paths], None)[0] == ("Thunder - Imagine Dragons", "")

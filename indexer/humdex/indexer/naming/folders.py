@@ -48,6 +48,7 @@ _LEAST_SHARE_OF_NAMES = 2 / 3
 _FEWEST_NAMES_AMONG_CATEGORIES = 3
 _MOST_ALBUMS = 40  # a folder with more subfolders is a collection
 _FEWEST_WITNESSES, _LEAST_AGREEING_SHARE = 3, 0.25  # files often state a songwriter, or whoever sequenced them
+_LEAST_WITNESSED_SHARE = 0.05  # among many folders, a few titles have a dash that names no artist
 
 
 @dataclass(eq=False)
@@ -139,7 +140,8 @@ def _artists_among(level: Sequence[Folder]) -> set[Folder]:
     }
     likely = confirmed.union(named)
     witnessed = sum(folder.has_witnesses for folder in likely)
-    if witnessed >= _FEWEST_WITNESSES and len(confirmed) < _LEAST_AGREEING_SHARE * witnessed:
+    is_witnessed = witnessed >= max(_FEWEST_WITNESSES, _LEAST_WITNESSED_SHARE * len(likely))
+    if is_witnessed and len(confirmed) < _LEAST_AGREEING_SHARE * witnessed:
         return confirmed
     if not _are_enough_names(len(likely), level):
         return confirmed | with_albums
