@@ -16,22 +16,24 @@ from humdex.music.pitch_track import PitchTrack
 
 _FRAMES_PER_SECOND = 50
 
-_GLIDE_REACHES = (2, 5, 12, 24)  # in frames, for glides from the fastest to the slowest
+# For reaches in frames that suit glides from the fastest to the slowest, a share that real hums stay under.
+_GLIDING_SHARES = {1: 0.62, 2: 0.44, 5: 0.5, 12: 0.52, 24: 0.5}
 _FULL_MOTION_SEMITONES = 0.6  # a wider move counts for no more, so that a sawtooth's fall does not outweigh its rise
 _LEAST_MOTION_SEMITONES = 0.12
-_GLIDING_SHARE = 0.52
 
 _GRID_SEMITONES = 1 / 3
 # In semitones of error, summed over frames. A dearer note rides out wider vibrato, and misses quicker notes.
 _NEW_NOTE_COST, _MOST_FRAME_COST = 2.5, 1.5
 _BREAK_FRAMES = 2  # of silence, after which the same pitch is a new note
 _PASSING_SHARE, _PASSING_FRAMES = 0.4, 11  # a note under both that share of the usual length and this is a scoop
-_DRIFT_SEMITONES, _SAME_SEMITONES = 0.5, 0.85
+_DRIFT_SEMITONES, _SAME_SEMITONES = 0.5, 1.1
 _UNEVEN = 1.45  # the ratio of two lengths that were not meant to be the same
 _ONE_NOTE_SPREAD, _MOST_END_MARGIN = 1.1, 1.4  # semitones
 _LOOPS = range(2, 7)  # in notes
 _STEPS, _CHORD_LEAPS = (0.3, 3.1), (2.2, 6.1)  # the intervals of a scale and of an arpeggio, sung roughly
 _LONG_NOTE_SLIP = 0.75  # less than a whole one, since a narrow step joins two notes into one
+_MISSED_START_SLIP = 0.5  # the tracker can lose the note after a leap of two octaves
+_FLAT_LEAP_SLIP = 0.6
 _DIP_DB, _DIP_FRAMES, _FEW_ATTACKS = 3.0, 5, 4
 _LEAST_RUN_SEMITONES = 4.5
 _SLIPS_PER_NOTE, _STRAYS_PER_NOTE = 0.17, 0.09  # what a singer or the tracker may get wrong
@@ -158,8 +160,10 @@ def _runs(pitches: list[float], lengths: list[float], narrowest: float, widest: 
         interval = pitches[note + 1] - pitches[note]
         if at_an_end[note] and at_an_end[note + 1]:
             slips += abs(interval) > 2 * margin and interval * direction >= 0 and note > 0
+        elif at_an_end[note] and interval * direction < 0 and abs(interval) > widest:
+            slips += _MISSED_START_SLIP
         elif not narrowest <= abs(interval) <= widest or (interval * direction < 0 and not at_an_end[note]):
-            slips += 1
+            slips += _FLAT_LEAP_SLIP if 0.85 * narrowest < abs(interval) < narrowest else 1
         elif usual > _UNEVEN * lengths[note]:
             slips += note > 0
         elif lengths[note] > _UNEVEN * usual and not at_an_end[note]:
@@ -176,7 +180,7 @@ def non_tune_of(track: PitchTrack) -> NonTune | None:
     semitones = np.asarray(track.semitones[frames], np.float32)
     if not semitones.any():
         return None
-    if max(_gliding_share(semitones, reach) for reach in _GLIDE_REACHES) >= _GLIDING_SHARE:
+    if any(_gliding_share(semitones, reach) >= share for reach, share in _GLIDING_SHARES.items()):
         return NonTune.GLIDE
     pitches, lengths = _main_notes(semitones)
     if _has_few_notes(track, pitches, lengths):
