@@ -142,7 +142,7 @@ def _searches(rng: np.random.Generator, collection: Collection) -> Iterator[tupl
     align, hums = collection.align, collection.hums
     song_count, answers = align.melodies.count_songs(), list({tuple(songs) for _, songs in hums if songs})
     others = np.setdiff1d(np.arange(song_count), np.concatenate(answers))
-    for trial in (trial for trial in _TRIALS for _ in range(trial.parts)):
+    for trial in (each for each in _TRIALS for _ in range(each.parts)):
         size = min(trial.songs, song_count)
         chosen = rng.permutation(len(answers))[: min((size + 1) // 2, 4 * len(answers) // 5)]
         present = np.concatenate([answers[each] for each in chosen])
