@@ -66,8 +66,8 @@ def clip_of(rng: np.random.Generator, align: Align, hum: Hum) -> tuple[Contour, 
     if last - first < 6 or onsets[last] - onsets[first] < 2:
         return None
     note = np.array([hum.written[first]])
-    melody, edges = np.searchsorted(melodies.first_note, note, side="right") - 1, align.shortlist.songs.edge_seconds
-    stretch = (onsets[last] - onsets[first]) / (edges[hum.written[last]] - edges[note])
+    melody = np.searchsorted(melodies.first_note, note, side="right") - 1
+    stretch = (onsets[last] - onsets[first]) / align.shortlist.songs.seconds(note, np.array([hum.written[last]]))
     bounds = melodies.first_note[[melody, melody + 1]].astype(np.int64)
     return contour, Placements(melody, bounds[0], bounds[1], note, onsets[[first]], onsets[[first]] + 1, stretch)
 

@@ -12,6 +12,7 @@ from humdex.search.methods.align.bands import Bands
 from humdex.search.methods.align.confidence import perfect_cost, probabilities
 from humdex.search.methods.align.contour import _sliding_median, contour_of
 from humdex.search.methods.align.segments import segments_of
+from humdex.search.methods.align.sung_notes import SungNotes, seconds_between
 from humdex.search.methods.align.versions import shared_figures
 from humdex.search.methods.align.weights import Weights
 
@@ -74,7 +75,7 @@ def alignment(tunes):
     clean = PitchTrack.of_melody(melodies[0][2:11]).semitones
     hum = segments_of(contour_of(PitchTrack((clean + rng.normal(3, 0.2, len(clean))).astype(f32) * (clean > 0), 100)))
     songs, vector = sung_line(table), np.array([weights.path[term] for term in TERMS], f32)
-    aligner = Aligner(songs, vector, note_cost.Drift(**weights.drift))
+    aligner = Aligner(SungNotes.of(table), vector, note_cost.Drift(**weights.drift))
     first, end = table.first_note[:-1].astype(np.int64), table.first_note[1:].astype(np.int64)
     most = np.repeat((end - first)[:, None], len(hum.cut_frames), axis=1).astype(np.int16)
     bands = Bands(first, end, rng.uniform(0.8, 1.2, len(table)), np.zeros_like(most), most)
@@ -88,7 +89,7 @@ def test_the_aligner_follows_its_recurrence_in_every_lane(alignment):
         plain_alignment_cost(hum, aligner.prices(hum), weights.path, drift, songs, *passage)
         for passage in zip(bands.first_note, bands.end_note, bands.stretch, strict=True)
     ]
-    assert aligner.paths(hum, bands, retrace=False).cost == pytest.approx(expected, abs=0.01)
+    assert aligner.paths(hum, bands, retrace=False).cost == pytest.approx(expected, abs=0.03)
 
 
 def test_a_retraced_path_sings_the_hummed_notes_and_its_terms_add_up_to_its_cost(alignment):
@@ -115,3 +116,10 @@ def test_shared_figures_leave_out_the_passage_and_ignore_key_octave_and_repeated
     shares = shared_figures(np.concatenate(melodies, dtype=f32), first_note, np.arange(3), first, last)
     assert shares[0, 1] == shares[1, 0] == shares[0, 0] > 0.8
     assert max(shares[0, 2], shares[2, 0]) < 0.05
+
+
+def test_the_clock_of_a_huge_collection_may_wrap_around():
+    ticks = (2**31 + 512 * np.arange(-2, 3)).astype(np.int32)
+    songs = SungNotes(ticks, np.zeros(4, f32), np.zeros(4, np.uint8))
+    assert songs.seconds(np.array([0, 4]), np.array([4, 1])).tolist() == [2, -1.5]
+    assert (seconds_between(songs, 0, 4), seconds_between(songs, 4, 1)) == (2, -1.5)

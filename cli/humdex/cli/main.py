@@ -93,6 +93,8 @@ def main() -> None:
     """Runs the command line."""
     # gRPC's own log would repeat, at length, what the one-line errors say.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # numba loads SciPy if it is installed, which takes 15 MB. No kernel uses it.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A title that the console's encoding lacks must not cost the user the whole result.
         sys.stdout.reconfigure(errors="backslashreplace")

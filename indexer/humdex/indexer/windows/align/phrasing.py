@@ -11,7 +11,7 @@ _NEIGHBOURS = 8  # on each side, for a note's sense of the pace around it
 _GRACE_SECONDS = 0.1  # shorter notes are ornaments, and do not set the pace
 _PATIENCE = 1.75  # people hold a note and its rest in full up to this many ordinary notes, and then hurry on
 _ORDINARY, _PHRASE_END = 1.4, 4.0  # in ordinary notes
-_TICKS_PER_SECOND = 1024  # whole ticks add up exactly, so a melody is timed the same wherever it stands in the table
+TICKS_PER_SECOND = 1024  # whole ticks add up exactly, so a melody is timed the same wherever it stands in the table
 
 
 @kernel
@@ -34,7 +34,7 @@ def _timing(onset_seconds: Floats, duration_seconds: Floats, first_note: Ints) -
                 sung_seconds[note] = ordinary * (2 * _PATIENCE - _PATIENCE**2 / length)
         phrase_end[end - 1], sung_seconds[end - 1] = 1, 1.5 * _PATIENCE * ordinary
         for note in range(first, end):
-            sung_seconds[note] = np.rint(sung_seconds[note] * _TICKS_PER_SECOND) / _TICKS_PER_SECOND
+            sung_seconds[note] = np.rint(sung_seconds[note] * TICKS_PER_SECOND) / TICKS_PER_SECOND
     return sung_seconds, phrase_end
 
 

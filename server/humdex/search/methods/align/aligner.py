@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humdex.indexer.windows.align.cells import Line
 from humdex.music.arrays import Floats, Ints
 from humdex.music.jit import Real, f32, inlined, kernel
 from humdex.search.methods.align.bands import MOST_NOTES, Bands
@@ -28,6 +27,7 @@ from humdex.search.methods.align.note_cost import (
     weighted,
 )
 from humdex.search.methods.align.segments import SEGMENT_TERMS, Segments
+from humdex.search.methods.align.sung_notes import SungNotes, phrasing_of, seconds_between
 
 PATH_TERMS = ("skipped_note", "skipped_seconds", "extra_sound", "extra_seconds", "start_in_phrase")
 TERMS = NOTE_TERMS + PATH_TERMS + SEGMENT_TERMS
@@ -109,7 +109,7 @@ def _pass_over(row: Floats, later: Floats, low: int, high: int, price: Real) -> 
 
 @inlined
 def _load(
-    songs: Line,
+    songs: SungNotes,
     bands: Bands,
     p: int,
     notes: int,
@@ -119,20 +119,20 @@ def _load(
     first_row: Floats,
 ) -> None:
     """Lays passage `p` into its lane, and starts a path at each note that the hum might begin on."""
-    stretch, edges = bands.stretch[p], songs.edge_seconds
+    stretch = bands.stretch[p]
     for sung in range(notes):
         note, at = bands.first_note[p] + sung, u(sung * LANES + p % LANES)
         if note >= bands.end_note[p]:
             song[at + _SKIP_COST] = _NEVER
             continue
         interval = songs.semitones[note] - songs.semitones[note - 1]
-        seconds = f32((edges[note + 1] - edges[note]) * stretch)
+        seconds = f32(seconds_between(songs, note, note + 1) * stretch)
         song[at + _PITCH], song[at + _INTERVAL] = songs.semitones[note], interval
-        song[at + _LOG_SECONDS], song[at + _PHRASING] = np.log(seconds), songs.phrasing[note]
+        song[at + _LOG_SECONDS], song[at + _PHRASING] = np.log(seconds), phrasing_of(songs, note)
         song[at + _STRICTNESS] = f32(1) / (f32(1) + f32(leap_slack) * abs(interval))
         song[at + _SKIP_COST] = weights[_SKIPPED_NOTE] + weights[_SKIPPED_SECONDS] * seconds
         if sung <= bands.most[p, 0]:
-            first_row[at + _COST] = weights[_START] * (1 - songs.phrasing[note - 1])
+            first_row[at + _COST] = weights[_START] * (1 - phrasing_of(songs, note - 1))
             first_row[at + _KEY], first_row[at + _PACE] = NO_KEY, 0
 
 
@@ -140,7 +140,7 @@ def _load(
 def _retrace(
     hum: Segments,
     drift: Drift,
-    songs: Line,
+    songs: SungNotes,
     bands: Bands,
     p: int,
     sung: int,
@@ -161,7 +161,7 @@ def _retrace(
         note, at = bands.first_note[p] + sung, u(sung * LANES + p % LANES)
         if move == _SKIPPED:
             totals[_SKIPPED_NOTE] += 1
-            totals[_SKIPPED_SECONDS] += (songs.edge_seconds[note + 1] - songs.edge_seconds[note]) * bands.stretch[p]
+            totals[_SKIPPED_SECONDS] += seconds_between(songs, note, note + 1) * bands.stretch[p]
             continue
         cut -= move
         paths.note[p, cut], paths.end_cut[p, cut] = note, cut + move
@@ -170,7 +170,7 @@ def _retrace(
             totals[term] += terms[term]
         for term in range(len(SEGMENT_TERMS)):
             totals[_FIRST_SEGMENT_TERM + term] += hum.terms[cut, move - 1, term]
-    totals[_START] = 1 - songs.phrasing[bands.first_note[p] + sung - 1]
+    totals[_START] = 1 - phrasing_of(songs, bands.first_note[p] + sung - 1)
 
 
 @kernel
@@ -180,7 +180,7 @@ def _align(
     weights: Floats,
     note_weights: tuple[Real, ...],
     drift: Drift,
-    songs: Line,
+    songs: SungNotes,
     bands: Bands,
     paths: Paths,
     rows: Floats,
@@ -238,7 +238,7 @@ def _align(
 
 
 class Aligner:
-    def __init__(self, songs: Line, weights: Floats, drift: Drift) -> None:
+    def __init__(self, songs: SungNotes, weights: Floats, drift: Drift) -> None:
         self._songs, self._weights, self._drift = songs, weights, drift
 
     def prices(self, hum: Segments) -> Floats:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from humdex.music.arrays import Doubles, Longs
 from humdex.music.jit import kernel
 from humdex.search.methods.align.shortlist import Placements
+from humdex.search.methods.align.sung_notes import SungNotes, seconds_between
 
 MOST_NOTES = 112  # in a passage
 
@@ -30,23 +31,24 @@ class Bands(NamedTuple):
 
 
 @kernel
-def bands_of(places: Placements, cut_seconds: Doubles, edge_seconds: Doubles, width: float) -> Bands:
+def bands_of(places: Placements, cut_seconds: Doubles, songs: SungNotes, width: float) -> Bands:
     shape = (len(places.note), len(cut_seconds))
     first_note, fewest, most = places.note.copy(), np.empty(shape, np.int16), np.empty(shape, np.int16)
     for p in range(shape[0]):
         pace, early, late, end = 1 / places.stretch[p], 0, 0, places.melody_end[p]
+        anchor = places.note[p]
         for cut, seconds in enumerate(cut_seconds):
             outside = max(places.start_seconds[p] - seconds, seconds - places.end_seconds[p], 0.0)
             tolerance = (_TOLERANCE_SECONDS + _TOLERANCE_GROWTH * outside) * width * pace
-            expected = edge_seconds[places.note[p]] + (seconds - places.start_seconds[p]) * pace
+            expected = (seconds - places.start_seconds[p]) * pace
             if cut == 0:
-                earliest = max(places.melody_start[p], places.note[p] - (MOST_NOTES - 30))
-                while first_note[p] > earliest and edge_seconds[first_note[p]] > expected - tolerance:
+                earliest = max(places.melody_start[p], anchor - (MOST_NOTES - 30))
+                while first_note[p] > earliest and seconds_between(songs, anchor, first_note[p]) > expected - tolerance:
                     first_note[p] -= 1
                 early, late, end = first_note[p], first_note[p], min(end, first_note[p] + MOST_NOTES)
-            while early < end and edge_seconds[early + 1] <= expected - tolerance:
+            while early < end and seconds_between(songs, anchor, early + 1) <= expected - tolerance:
                 early += 1
-            while late < end and edge_seconds[late] < expected + tolerance:
+            while late < end and seconds_between(songs, anchor, late) < expected + tolerance:
                 late += 1
             fewest[p, cut], most[p, cut] = early - first_note[p], late - first_note[p]
     return Bands(first_note, places.melody_end, places.stretch, fewest, most)

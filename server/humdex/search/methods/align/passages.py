@@ -4,13 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from humdex.indexer.windows.align.cells import Line
 from humdex.music.arrays import Doubles, Floats, Longs, read_only
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align.aligner import Paths
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
 from humdex.search.methods.align.rescoring import Rescorer, features_of
 from humdex.search.methods.align.segments import Segments
+from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.tempo import log_odds_of_stretch, log_odds_of_tempo
 from humdex.search.methods.align.versions import shared_figures
 from humdex.search.methods.interface import Hit
@@ -46,7 +46,7 @@ class Passages:
     """Tables have a column for each cut of the hum but the last. Those at which no note starts weigh almost nothing."""
 
     def __init__(
-        self, contour: Contour, hum: Segments, melody: Longs, paths: Paths, melodies: MelodyTable, songs: Line
+        self, contour: Contour, hum: Segments, melody: Longs, paths: Paths, melodies: MelodyTable, songs: SungNotes
     ) -> None:
         self.melody, self.path_costs, notes = melody, paths.cost, melodies.notes
         self._melodies, self._songs = melodies, songs
@@ -66,7 +66,7 @@ class Passages:
         scale = np.clip(_slope(self._written, self._sung, self._weight), _NARROWEST, _WIDEST)
         self._out_of_tune = _scatter(self._sung - scale * self._written, self._weight)
         cut_seconds = np.broadcast_to(hum.cut_frames[:-1] / FRAMES_PER_SECOND, self._note.shape)
-        sung_seconds = songs.edge_seconds[np.where(self._note < 0, self._first_notes[:, None], self._note)]
+        sung_seconds = songs.seconds(self._first_notes[:, None], np.maximum(self._note, self._first_notes[:, None]))
         self._stretch = _slope(sung_seconds, cut_seconds, self._starts)[:, 0].clip(0.1, 10)
 
     def better_than_one_note(self, passage: int) -> float:

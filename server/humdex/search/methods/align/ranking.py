@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from humdex.indexer.windows.align.cells import Line
 from humdex.music.arrays import Doubles, Longs
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align import aligner, confidence, passages
@@ -15,6 +14,7 @@ from humdex.search.methods.align.passages import Passages
 from humdex.search.methods.align.rescoring import Rescorer
 from humdex.search.methods.align.segments import Segments
 from humdex.search.methods.align.shortlist import Placements
+from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.tempo import log_odds_of_stretch
 from humdex.search.methods.align.versions import tunes_of
 from humdex.search.methods.align.weights import Weights
@@ -40,7 +40,7 @@ class Finalists:
 
 
 class Ranker:
-    def __init__(self, melodies: MelodyTable, songs: Line, weights: Weights) -> None:
+    def __init__(self, melodies: MelodyTable, songs: SungNotes, weights: Weights) -> None:
         self._melodies, self._songs, self._rescorer = melodies, songs, Rescorer.load()
         path_weights = np.array([weights.path[term] for term in aligner.TERMS], np.float32)
         self._aligner = aligner.Aligner(songs, path_weights, Drift(**weights.drift))
@@ -50,7 +50,7 @@ class Ranker:
 
     def paths(self, hum: Segments, places: Placements, *, retrace: bool) -> aligner.Paths:
         seconds, width = hum.cut_frames / FRAMES_PER_SECOND, _FINALIST_BAND if retrace else _BAND
-        return self._aligner.paths(hum, bands_of(places, seconds, self._songs.edge_seconds, width), retrace=retrace)
+        return self._aligner.paths(hum, bands_of(places, seconds, self._songs, width), retrace=retrace)
 
     def passages(self, contour: Contour, hum: Segments, places: Placements) -> tuple[Passages, Longs]:
         """The passages, and which of `places` they are: a path may pass over the whole hum, and then has none."""

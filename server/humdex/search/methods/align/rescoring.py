@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from humdex.indexer.windows.align.cells import Line
 from humdex.music.arrays import Floats, Ints
 from humdex.music.jit import inlined, kernel
 from humdex.music.network import Network, load_networks
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND
 from humdex.search.methods.align.segments import SEGMENT_TERMS, Segments
+from humdex.search.methods.align.sung_notes import SungNotes, phrasing_of, seconds_between
 
 RESCORER_PATH = Path(__file__).with_name("rescorer.npz")
 
@@ -44,9 +44,9 @@ def _octaves_in(semitones: float) -> float:
 
 
 @kernel
-def features_of(hum: Segments, songs: Line, note: Ints, end_cut: Ints, key: Floats, stretch: Floats) -> Floats:
+def features_of(hum: Segments, songs: SungNotes, note: Ints, end_cut: Ints, key: Floats, stretch: Floats) -> Floats:
     """(passages, pieces, FEATURES). `note` and `end_cut` are those of Paths. Each passage has a key and stretch."""
-    pieces, edges, written = len(hum.onset), songs.edge_seconds, songs.semitones
+    pieces, written = len(hum.onset), songs.semitones
     features, seconds = np.zeros((len(note), pieces, FEATURES), np.float32), hum.cut_frames / FRAMES_PER_SECOND
     starts = np.empty(pieces + 1, np.int64)
     for p in range(len(note)):
@@ -70,13 +70,14 @@ def features_of(hum: Segments, songs: Line, note: Ints, end_cut: Ints, key: Floa
                 starts[sung] = piece
                 sung += 1
                 mean_pitch += (written[note[p, piece]] - mean_pitch) / sung
-                mean_lateness += (seconds[piece] - stretch[p] * edges[note[p, piece]] - mean_lateness) / sung
+                due = stretch[p] * seconds_between(songs, note[p, starts[0]], note[p, piece])
+                mean_lateness += (seconds[piece] - due - mean_lateness) / sung
         last_error = 0.0
         for place in range(sung):
             start, is_last = starts[place], place == sung - 1
             own, end = note[p, start], end_cut[p, start]
             following, next_start = (own + 1, end) if is_last else (note[p, starts[place + 1]], starts[place + 1])
-            written_seconds = (edges[following] - edges[own]) * stretch[p]
+            written_seconds = seconds_between(songs, own, following) * stretch[p]
             length_error = _within(np.log((seconds[next_start] - seconds[start]) / written_seconds), 2)
             error = hum.semitones[start, end - start - 1] - written[own] - key[p]
             octaves = _octaves_in(error)
@@ -88,19 +89,20 @@ def features_of(hum: Segments, songs: Line, note: Ints, end_cut: Ints, key: Floa
                 row[_IS_SUNG], row[_PIECE_ERROR], row[_PIECE_MISS] = 1, piece_error / 1.5, min(abs(piece_error), 2)
                 row[_NOTE_ERROR], row[_OCTAVE_JUMP] = _within(error - octaves, 6) / 1.5, octaves != 0
                 row[_LENGTH_ERROR], row[_WRITTEN_LOG_SECONDS] = 2 * length_error, np.log(3 * written_seconds)
-                row[_PHRASING], row[_HEIGHT] = songs.phrasing[own], _within(written[own] - mean_pitch, 15) / 4
+                row[_PHRASING], row[_HEIGHT] = phrasing_of(songs, own), _within(written[own] - mean_pitch, 15) / 4
                 row[_NEXT_INTERVAL] = 0 if is_last else _within(written[following] - written[own], 12) / 4
             row = features[p, start]
             row[_STARTS_NOTE], row[_LENGTH_MISS], row[_PHRASING_BEFORE] = (
                 1,
                 2 * abs(length_error),
-                songs.phrasing[own - 1],
+                phrasing_of(songs, own - 1),
             )
-            row[_LATENESS] = 3 * _within(seconds[start] - stretch[p] * edges[own] - mean_lateness, 1)
+            due = stretch[p] * seconds_between(songs, note[p, starts[0]], own)
+            row[_LATENESS] = 3 * _within(seconds[start] - due - mean_lateness, 1)
             if place:
                 before = note[p, starts[place - 1]]
                 row[_SKIPPED_NOTES] = min(own - before - 1, 3)
-                row[_SKIPPED_SECONDS] = np.log1p(5 * (edges[own] - edges[before + 1]) * stretch[p])
+                row[_SKIPPED_SECONDS] = np.log1p(5 * seconds_between(songs, before + 1, own) * stretch[p])
                 for skipped in range(before + 1, own):
                     leap = min(abs(written[skipped] - written[before]), abs(written[skipped] - written[own]), 4)
                     row[_SKIPPED_LEAP] = max(row[_SKIPPED_LEAP], leap / 2)

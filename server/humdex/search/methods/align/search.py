@@ -9,7 +9,6 @@ from itertools import islice
 import numpy as np
 
 from humdex.errors.refusal import Reason, Refusal
-from humdex.indexer.windows.align.phrasing import sung_line
 from humdex.indexer.windows.window_set import WindowSet
 from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
@@ -19,6 +18,7 @@ from humdex.search.methods.align.ranking import Finalists, Ranker
 from humdex.search.methods.align.segments import line_of, segments_of
 from humdex.search.methods.align.shortlist import Effort, Shortlist
 from humdex.search.methods.align.spans import SpanModel
+from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.variants import LONGEST_FRAMES, Variant, parts_of, variants_of
 from humdex.search.methods.align.weights import Weights
 from humdex.search.methods.interface import Hit, Method
@@ -57,7 +57,7 @@ class Align(Method):
     def __init__(
         self, melodies: MelodyTable, windows: WindowSet, plan: Plan | None = None, weights: Weights | None = None
     ) -> None:
-        self.melodies, self.plan, songs = melodies, plan or Plan(), sung_line(melodies)
+        self.melodies, self.plan, songs = melodies, plan or Plan(), SungNotes.of(melodies)
         self.span_model = SpanModel.load()
         self.shortlist = shortlist = Shortlist.of(windows.vectors, melodies, songs)
         self.ranker = Ranker(melodies, songs, weights or Weights.load())

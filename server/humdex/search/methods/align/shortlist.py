@@ -14,6 +14,7 @@ from humdex.music.arrays import Bools, Doubles, Longs
 from humdex.music.jit import kernel
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align.spans import Spans
+from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.tempo import log_odds_of_stretch, log_odds_of_tempo
 
 HUM_ENCODER_PATH = Path(__file__).with_name("hum_encoder.npz")
@@ -94,12 +95,12 @@ class Shortlist:
     codes: faiss.Index
     encoder: Encoder
     melodies: MelodyTable
-    songs: Line
+    songs: SungNotes
     notes: int  # in the melodies that it offers
     allowed: Bools | None = None  # for each melody, if `codes` holds others too
 
     @classmethod
-    def of(cls, codes: faiss.Index, melodies: MelodyTable, songs: Line) -> "Shortlist":
+    def of(cls, codes: faiss.Index, melodies: MelodyTable, songs: SungNotes) -> "Shortlist":
         return cls(codes, Encoder.load(HUM_ENCODER_PATH), melodies, songs, len(melodies.notes))
 
     def among(self, allowed_melodies: Bools) -> "Shortlist":
@@ -112,7 +113,7 @@ class Shortlist:
 
     def placements(self, hum: Line, spans: Spans, tempo_bpm: float | None, effort: Effort) -> Placements:
         """The likeliest first."""
-        edges, hum_seconds, first_note = self.songs.edge_seconds, hum.edge_seconds[-1], self.melodies.first_note
+        hum_seconds, first_note = hum.edge_seconds[-1], self.melodies.first_note
         # A larger collection puts more wrong windows nearer than the right one, so every effort grows a little with it.
         effort = effort.grown(max(self.notes / _USUAL_NOTES, 0.05) ** _GROWTH_POWER)
         count = round(effort.spans * max(hum_seconds / _USUAL_SECONDS, 1) ** _LENGTH_POWER)
@@ -121,14 +122,15 @@ class Shortlist:
         melody, first, last = windows_of(ids, first_note)
         starts, ends = starts[span], ends[span]
 
-        stretch = (ends - starts) / (edges[last] - edges[first])
+        stretch = (ends - starts) / self.songs.seconds(first, last)
         log_votes = log_share + _CHANCE_POWER * np.log(chances)[span] + _STRETCH_POWER * log_odds_of_stretch(stretch)
         if tempo_bpm is not None:
             beats = self.melodies.notes.onset_beats
             log_votes += log_odds_of_tempo(
                 60 * (beats[last] - beats[first]) / (ends - starts), tempo_bpm, _TEMPO_SIGMA_OCTAVES
             )
-        votes, middle_seconds = np.exp(log_votes.clip(-200)), edges[first] + (hum_seconds / 2 - starts) / stretch
+        votes = np.exp(log_votes.clip(-200))
+        middle_seconds = self.songs.seconds(first_note[melody], first) + (hum_seconds / 2 - starts) / stretch
         reach_seconds = _SAME_PLACE_SECONDS + _SAME_PLACE_SHARE * hum_seconds
         totals = _tally(melody, middle_seconds, stretch, votes, reach_seconds, np.argsort(melody - log_votes / 1024))
 
