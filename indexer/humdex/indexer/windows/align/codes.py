@@ -21,7 +21,7 @@ from humdex.music.arrays import Floats, Ints, Longs
 from humdex.music.cores import CORES
 from humdex.music.melody import MelodyTable
 
-REVISION = "2"  # change it with the song encoder or the codebooks, or with how windows are cut
+REVISION = "3"  # change it with the song encoder or the codebooks, or with how windows are cut
 
 SONG_ENCODER_PATH = Path(__file__).with_name("song_encoder.npz")
 CODEBOOKS_PATH = Path(__file__).with_name("codebooks.npz")

@@ -14,7 +14,7 @@ from humdex.music.jit import inlined, kernel
 
 # Each start has one window between each two of these lengths, in notes. Long windows are more telling; short ones fit
 # short hums, and survive a slip elsewhere.
-_LENGTHS = (5.5, 9.0, 14.0, 21.0)
+_LENGTHS = (5.5, 10.5, 19.0)
 _REPEATED_NOTE = 0.6  # what a repeated pitch adds to a length
 _LONGEST_WITHOUT_START = 4  # notes; fewer makes a larger index, and leaves less of a hum unused
 _FEWEST_NOTES = 3
