@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from humdex.cli.ranking import print_ranking
+from humdex.cli.result_table import print_ranking
 from humdex.v1.search_pb2 import Match, SearchResponse, Song
 
 

@@ -8,6 +8,7 @@ import struct
 import threading
 import wave
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -194,3 +195,27 @@ def test_nothing_is_answered_after_closing(opened):
         client.close()
         with pytest.raises(ValueError, match="closed"):
             client.info()
+
+
+def test_a_stream_takes_arrays(client, hum):
+    with wave.open(str(hum("greensleeves", seconds=5))) as wav:
+        rate, samples = wav.getframerate(), np.frombuffer(wav.readframes(wav.getnframes()), "<i2")
+
+    def ranking(chunk):
+        return list(client.stream([chunk], sample_rate_hz=rate))[-1].ranking
+
+    assert ranking(samples) == ranking(samples[:, None] / 32768) == ranking(samples.tobytes())
+    for chunk, cause in ((samples.astype(int), "not int"), (np.stack([samples] * 2, 1), "channels=1")):
+        with pytest.raises(ClientError, match=cause):
+            ranking(chunk)
+
+
+def test_a_folder_may_be_a_path(client):
+    for folders in (Path(ODE), [Path(ODE)]):
+        assert [song.path for song in client.songs(folders=folders).songs] == [ODE]
+
+
+def test_one_tune_of_a_book_is_told_how_to_be_searched_for(client, tmp_path):
+    (tmp_path / "book.abc").write_text("X:1\nK:C\nCDEF|\n\nX:2\nK:C\nGABc|\n")
+    with pytest.raises(ClientError, match="--write-midi"):
+        client.search(tmp_path / "book.abc#2")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from humdex.cli.ranking import print_ranking
+from humdex.cli.result_table import print_ranking
 from humdex.cli.terminal_text import inert
 from humdex.client import Client, ClientError
 

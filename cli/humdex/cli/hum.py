@@ -10,7 +10,7 @@ from rich.console import Console
 
 from humdex.cli.hum_screen import Next, Tempo, narrate, review, watch
 from humdex.cli.keyboard import keyboard
-from humdex.cli.ranking import print_ranking
+from humdex.cli.result_table import print_ranking
 from humdex.cli.search_options import TEMPO, Number, choose_one, connect, options_of, search_options
 from humdex.cli.terminal_text import inert
 from humdex.client import ClientError

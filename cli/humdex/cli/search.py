@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from humdex.cli.ranking import print_ranking
+from humdex.cli.result_table import print_ranking
 from humdex.cli.search_options import TEMPO, connect, options_of, search_options, valid_text
-from humdex.client.clip_file import read_clip
+from humdex.client.clip_file import clip_request, read_clip
 from humdex.v1.search_pb2 import SearchRequest
 
 
@@ -44,8 +44,7 @@ def command(
       a contour      "*RURURD": each note goes Up, goes Down or Repeats
     """
     if clip is not None and notes is None:
-        with click.open_file(clip, "rb") as file:
-            request = read_clip(file, "Standard input" if clip == "-" else clip)
+        request = read_clip(click.open_file(clip, "rb"), "Standard input") if clip == "-" else clip_request(clip)
     elif notes is not None and clip is None:
         request = SearchRequest(notes_text=valid_text(notes))
     else:

@@ -8,7 +8,7 @@ from google.protobuf.json_format import MessageToJson
 from rich.table import Column, Table
 from rich.text import Text
 
-from humdex.cli.ranking import output_console, song_cell
+from humdex.cli.result_table import output_console, song_cell
 from humdex.cli.search_options import collection_options, connect, valid_text
 from humdex.cli.terminal_text import inert
 from humdex.v1.search_pb2 import Song

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from humdex.cli.ranking import match_table
+from humdex.cli.result_table import match_table
 from humdex.cli.terminal_text import inert
 from humdex.client.metronome import BEATS_PER_BAR
 from humdex.client.take import Take

@@ -9,6 +9,7 @@ import grpc
 from google.protobuf.message import Message
 
 from humdex.client.calls import Rpc, SearchOptions, SelectionOptions, songs_request, stream_config, with_options
+from humdex.client.chunks import Chunk, chunk_bytes
 from humdex.client.clip_file import Clip, clip_request
 from humdex.client.connection import Connection
 from humdex.v1 import search_pb2 as pb
@@ -63,7 +64,7 @@ class AsyncClient(Connection):
 
     async def stream(
         self,
-        chunks: AsyncIterable[bytes] | Iterable[bytes],
+        chunks: AsyncIterable[Chunk] | Iterable[Chunk],
         *,
         sample_rate_hz: int,
         channels: int = 1,
@@ -77,7 +78,7 @@ class AsyncClient(Connection):
             yield pb.StreamSearchRequest(config=config)
             try:
                 async for chunk in chunks if isinstance(chunks, AsyncIterable) else _on_another_thread(chunks):
-                    yield pb.StreamSearchRequest(audio=chunk)
+                    yield pb.StreamSearchRequest(audio=chunk_bytes(chunk, channels))
             except Exception as failure:  # gRPC would report it as a cancellation of the caller's task
                 failures.append(failure)
                 call.cancel()
@@ -115,7 +116,7 @@ class AsyncClient(Connection):
         return self._stub
 
 
-async def _on_another_thread(chunks: Iterable[bytes]) -> AsyncIterator[bytes]:
+async def _on_another_thread(chunks: Iterable[Chunk]) -> AsyncIterator[Chunk]:
     remaining = iter(chunks)
     while (chunk := await asyncio.to_thread(next, remaining, None)) is not None:
         yield chunk

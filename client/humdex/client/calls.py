@@ -1,11 +1,14 @@
 """The calls of `Client` and `Library`, which differ only in who answers a request."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, Literal, Self, TypedDict, Unpack, cast
 
 from google.protobuf.message import Message
 
+from humdex.client.chunks import Chunk, chunk_bytes
 from humdex.client.clip_file import Clip, clip_request
 from humdex.v1 import search_pb2 as pb
 
@@ -16,7 +19,7 @@ class SelectionOptions(TypedDict, total=False):
     """Limits a call to some songs, as in `where={"language": ["en", "fr"]}` or `folders="folk/irish"`."""
 
     where: Mapping[str, str | int | Sequence[str | int]] | Sequence[str] | None  # or conditions: ["language=en"]
-    folders: str | Sequence[str] | None
+    folders: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 
 class SearchOptions(SelectionOptions, total=False):
@@ -32,8 +35,9 @@ class SearchOptions(SelectionOptions, total=False):
 def _fields(options: SelectionOptions) -> dict[str, Any]:
     """An empty list of values or folders is sent as an empty one, which is refused, and never as no limit."""
 
-    def listed(values: str | int | Sequence[str | int]) -> Sequence[str | int]:
-        return [values] if isinstance(values, str | int) else list(values) or [""]
+    def listed(values: Any) -> list[Any]:
+        each = [values] if isinstance(values, str | int | os.PathLike) else list(values) or [""]
+        return [PurePath(value).as_posix() if isinstance(value, os.PathLike) else value for value in each]
 
     where, folders = options.get("where") or (), options.get("folders")
     if isinstance(where, Mapping):
@@ -96,13 +100,14 @@ class Calls(ABC):
         return cast(pb.SearchResponse, self._answer("Search", with_options(request, options)))
 
     def stream(
-        self, chunks: Iterable[bytes], *, sample_rate_hz: int, channels: int = 1, **options: Unpack[SearchOptions]
+        self, chunks: Iterable[Chunk], *, sample_rate_hz: int, channels: int = 1, **options: Unpack[SearchOptions]
     ) -> Generator[pb.StreamSearchResponse, None, None]:
-        """Takes interleaved 16-bit audio as `chunks` yields it, and yields what has been made of it so far.
+        """Takes interleaved 16-bit audio or NumPy arrays from `chunks`, and yields what has been made of it so far.
 
         End `chunks` when a response has `stop` set. The last response has `final` set and holds the ranking.
         """
-        return self._answer_stream(stream_config(sample_rate_hz, channels, options), chunks)
+        audio = (chunk_bytes(chunk, channels) for chunk in chunks)
+        return self._answer_stream(stream_config(sample_rate_hz, channels, options), audio)
 
     def melody(self, path: str, melody: int = 0) -> pb.GetMelodyResponse:
         """Gives a song's notes. For the melody that matched, pass `match.song.path` and `match.melody`."""

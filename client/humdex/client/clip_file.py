@@ -30,7 +30,7 @@ def clip_request(clip: Clip, sample_rate_hz: int | None = None) -> SearchRequest
     if sample_rate_hz is not None:
         raise ClientError("sample_rate_hz goes only with a NumPy array of samples. A file states its own rate.")
     if isinstance(clip, str | os.PathLike):
-        with explaining_file_errors(os.fspath(clip)), Path(clip).open("rb") as file:
+        with explaining_file_errors(os.fspath(clip)), _opened(Path(clip)) as file:
             return read_clip(file, os.fspath(clip))
     if isinstance(clip, bytes | bytearray | memoryview):
         return read_clip(io.BytesIO(clip), "The clip")
@@ -42,6 +42,16 @@ def clip_request(clip: Clip, sample_rate_hz: int | None = None) -> SearchRequest
     with explaining_file_errors(name):
         _rewind_if_at_end(clip)
         return read_clip(clip, name)
+
+
+def _opened(path: Path) -> IO[bytes]:
+    book, _, label = path.name.rpartition("#")
+    if label and book.lower().endswith(".abc") and not path.exists() and path.with_name(book).is_file():
+        raise ClientError(
+            f"{path}: a search sends a whole file, and takes a book's first tune. To search for this one, "
+            "write it out with `humdex melody BOOK#TUNE --write-midi tune.mid`, and search for that file."
+        )
+    return path.open("rb")
 
 
 def _rewind_if_at_end(file: IO[bytes]) -> None:

@@ -63,7 +63,7 @@ class Library(Calls):
         with _as_search_errors():
             session = StreamSession(self._newest(), config)
             for chunk in chunks:
-                yield session.feed(pb.StreamSearchRequest(audio=chunk).audio)  # takes just the types that Client does
+                yield session.feed(chunk)
             yield session.finish()
 
     def _newest(self) -> Searcher:
