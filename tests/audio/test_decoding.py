@@ -1,3 +1,4 @@
+import gc
 import io
 import socket
 import struct
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from humdex.audio.decoding import PcmDecoder, PcmLayout, decode_file, decode_pcm
 from humdex.audio.limits import ClipLimits
 from humdex.audio.tracker import SAMPLE_RATE_HZ
+from humdex.demo.generated_hum import wav_bytes
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
 from tests.audio.audio_files import FORMATS, encode, tone
@@ -213,3 +215,15 @@ def test_a_tag_that_is_not_utf_8_does_no_harm():
     plain = plain_wav(tone(2, 8000), 8000)
     body = plain[8:36] + b"LIST" + struct.pack("<I", len(title)) + title + plain[36:]
     assert_is_the_tone(decode_file(b"RIFF" + struct.pack("<I", len(body)) + body, LIMITS), 2)
+
+
+def test_decoding_leaves_no_filter_graph_for_the_garbage_collector():
+    clip = wav_bytes(np.zeros(8000, np.float32), 8000)
+    gc.collect()
+    gc.disable()
+    try:
+        graphs = sum(isinstance(each, av.filter.Graph) for each in gc.get_objects())
+        decode_file(clip, ClipLimits())
+        assert sum(isinstance(each, av.filter.Graph) for each in gc.get_objects()) == graphs
+    finally:
+        gc.enable()

@@ -1,5 +1,6 @@
 """Audio files and raw PCM to samples at the pitch tracker's rate."""
 
+import gc
 import io
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import av
+import av.filter
 import numpy as np
 
 from humdex.audio.channels import TuneChannel
@@ -69,6 +71,8 @@ class _Converter:
         if self._source:
             self._resampled += self._resampler.resample(None)
             self._gather()
+            _untie(self._resampler)
+            self._source = None
 
     def take(self) -> Floats:
         """What has been converted since the last call. A part with fewer channels than another repeats its own."""
@@ -83,6 +87,13 @@ class _Converter:
             samples = np.concatenate([np.frombuffer(plane, np.float32, count) for plane, count in planes])
             _check_samples(samples)
             self._done.append(samples.reshape(-1, channels).T)
+
+
+def _untie(resampler: av.AudioResampler) -> None:
+    """Its filter graph refers to itself, so dozens, with 40 MB of buffers, would wait for the garbage collector."""
+    for graph in (each for each in gc.get_referents(resampler) if isinstance(each, av.filter.Graph)):
+        for filters in (each for each in gc.get_referents(graph) if isinstance(each, dict)):
+            filters.clear()
 
 
 def _check_layout(sample_rate_hz: int, channels: int, limits: ClipLimits) -> None:
