@@ -44,7 +44,7 @@ class Plan:
 
     passes: tuple[Pass, ...] = (
         Pass(Effort(spans=14, scanned_codes=20_000, neighbours=24, placements=128), finalists=12, settled=0.99),
-        Pass(Effort(spans=44, scanned_codes=60_000, neighbours=80, placements=800), finalists=40, settled=0.8),
+        Pass(Effort(spans=56, scanned_codes=60_000, neighbours=80, placements=1100), finalists=40, settled=0.8),
     )
     long_shot_odds: float = 0.2  # of a match from an unlikely variant, which is one more chance for a wrong song
     least_variant_confidence: float = 0.1  # a weaker match from a variant would only push better guesses down

@@ -1,4 +1,4 @@
-"""Which of the passages that fit a hum come from versions of one tune.
+"""Which passages that fit a hum share a confidence, as versions of one tune, and are not rivals.
 
 Two different tunes may agree on a short hum, and two arrangements of one may differ on it. So what counts as much as
 that agreement is whether the rest of the two melodies holds the same figures.
