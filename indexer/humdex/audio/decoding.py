@@ -92,7 +92,7 @@ class _Converter:
 def _untie(resampler: av.AudioResampler) -> None:
     """Its filter graph refers to itself, so dozens, with 40 MB of buffers, would wait for the garbage collector."""
     for graph in (each for each in gc.get_referents(resampler) if isinstance(each, av.filter.Graph)):
-        for filters in (each for each in gc.get_referents(graph) if isinstance(each, dict)):
+        for filters in (each for each in gc.get_referents(graph) if isinstance(each, dict | list)):
             filters.clear()
 
 
