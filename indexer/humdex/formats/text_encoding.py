@@ -44,8 +44,10 @@ def decode_document(raw: bytes, stated: str | None) -> str:
 
 def opening_text(data: bytes) -> str:
     """The start of a file, right in its ASCII characters only."""
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data[:OPENING_BYTES].decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+    opening = data[:OPENING_BYTES]
+    if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return opening.decode("utf-16", "replace")
+    return opening.removeprefix(codecs.BOM_UTF8).decode("latin-1")  # every query is asked, and UTF-8 is slow on audio
 
 
 def declared_encoding(declaration: re.Pattern[bytes], data: bytes) -> str | None:
