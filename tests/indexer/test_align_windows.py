@@ -48,7 +48,7 @@ def test_windows_stay_inside_their_melody_and_a_repeat_adds_few(tunes):
 
 
 def test_windows_start_after_a_long_note_and_end_on_one():
-    _, (_, first, last) = cut(parse_notes("C4 D4 E4:3 G4 F4 E4 D4 E4 F4 G4 A4:3 G4 E4 C4"))
+    _, (_, first, last) = cut(parse_notes("C4 D4 E4:3 G4 F4 E4 D4 E4 F4 G4 A4:3 G4 E4 D4 E4 D4 C4"))
     assert (3, 10) in zip(first, last, strict=True)
 
 

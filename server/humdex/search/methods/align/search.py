@@ -43,7 +43,7 @@ class Plan:
     """Most hums are settled by the first pass. The second finds more, and takes about three times as long."""
 
     passes: tuple[Pass, ...] = (
-        Pass(Effort(spans=14, scanned_codes=20_000, neighbours=24, placements=128), finalists=12, settled=0.99),
+        Pass(Effort(spans=14, scanned_codes=16_000, neighbours=24, placements=128), finalists=12, settled=0.97),
         Pass(Effort(spans=56, scanned_codes=60_000, neighbours=80, placements=1100), finalists=40, settled=0.8),
     )
     long_shot_odds: float = 0.2  # of a match from an unlikely variant, which is one more chance for a wrong song

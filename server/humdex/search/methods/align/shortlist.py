@@ -39,7 +39,8 @@ class Effort:
 
     def grown(self, factor: float) -> "Effort":
         scanned, placements = round(self.scanned_codes * factor**2), round(self.placements * factor)
-        return Effort(self.spans, scanned, round(self.neighbours * max(factor, 1)), placements)
+        spans, neighbours = round(self.spans * min(factor, 1) ** 0.3), round(self.neighbours * max(factor, 1))
+        return Effort(spans, scanned, neighbours, placements)
 
     def for_songs(self, count: int) -> "Effort":
         """Enough to offer so many songs, even if they are all versions of one tune."""
@@ -115,7 +116,7 @@ class Shortlist:
         """The likeliest first."""
         hum_seconds, first_note = hum.edge_seconds[-1], self.melodies.first_note
         # A larger collection puts more wrong windows nearer than the right one, so every effort grows a little with it.
-        effort = effort.grown(max(self.notes / _USUAL_NOTES, 0.05) ** _GROWTH_POWER)
+        effort = effort.grown(max(self.notes / _USUAL_NOTES, 0.02) ** _GROWTH_POWER)
         count = round(effort.spans * max(hum_seconds / _USUAL_SECONDS, 1) ** _LENGTH_POWER)
         starts, ends, chances = spans.start_seconds[:count], spans.end_seconds[:count], spans.chance[:count]
         span, ids, log_share = self._neighbours(hum, starts, ends, effort)
