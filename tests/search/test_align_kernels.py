@@ -6,11 +6,12 @@ import pytest
 from humdex.indexer.windows.align.phrasing import sung_line
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
+from humdex.music.sliding_median import sliding_median
 from humdex.search.methods.align import note_cost
 from humdex.search.methods.align.aligner import TERMS, Aligner
 from humdex.search.methods.align.bands import Bands
 from humdex.search.methods.align.confidence import perfect_cost, probabilities
-from humdex.search.methods.align.contour import _sliding_median, contour_of
+from humdex.search.methods.align.contour import contour_of
 from humdex.search.methods.align.segments import segments_of
 from humdex.search.methods.align.sung_notes import SungNotes, seconds_between
 from humdex.search.methods.align.versions import shared_figures
@@ -23,13 +24,13 @@ f32 = np.float32
 def test_sliding_median(count, reach):
     values = np.random.default_rng(count).integers(0, 9, count).astype(f32)
     padded = np.pad(values, reach, "reflect")
-    assert _sliding_median(values, reach).tolist() == [np.median(padded[i : i + 2 * reach + 1]) for i in range(count)]
+    assert sliding_median(values, reach).tolist() == [np.median(padded[i : i + 2 * reach + 1]) for i in range(count)]
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 20])
 def test_sliding_median_reads_only_its_values_when_they_are_fewer_than_its_reach(count):
     values = np.arange(count, dtype=f32)
-    assert set(_sliding_median.py_func(values, 50)) <= set(values)
+    assert set(sliding_median.py_func(values, 50)) <= set(values)
 
 
 def plain_alignment_cost(hum, prices, weight, drift, songs, first, end, stretch):

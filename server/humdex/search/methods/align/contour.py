@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from humdex.music.arrays import Bools, Floats, Longs
-from humdex.music.jit import inlined, kernel
 from humdex.music.pitch_track import PitchTrack
+from humdex.music.sliding_median import sliding_median
 
 FRAMES_PER_SECOND = 50
 
@@ -33,35 +33,6 @@ class Contour:
         return Contour(self.semitones[frames], self.voiced[frames], self.loudness_db[frames], self.clip_seconds[frames])
 
 
-@inlined
-def _mirrored(index: int, count: int) -> int:
-    return max(min(abs(index), 2 * count - 2 - index, count - 1), 0)
-
-
-@kernel
-def _sliding_median(values: Floats, reach: int) -> Floats:
-    """The median of each value and the `reach` values on each side of it, the ends being mirrored."""
-    count = len(values)
-    medians, ordered = np.empty_like(values), np.full(2 * reach + 1, values[0], np.float32)
-    for entering in range(-reach, count + reach):
-        leaving = entering - len(ordered)
-        old = values[0] if leaving < -reach else values[_mirrored(leaving, count)]
-        new = values[_mirrored(entering, count)]
-        place = 0
-        while ordered[place] != old:
-            place += 1
-        while place and ordered[place - 1] > new:
-            ordered[place] = ordered[place - 1]
-            place -= 1
-        while place < 2 * reach and ordered[place + 1] < new:
-            ordered[place] = ordered[place + 1]
-            place += 1
-        ordered[place] = new
-        if entering >= reach:
-            medians[entering - reach] = ordered[reach]
-    return medians
-
-
 def _tune_frames(semitones: Floats) -> Longs:
     """The frames that sound, less blips, and less a cough or a word before or after the tune."""
     frames = np.flatnonzero(semitones)
@@ -80,9 +51,9 @@ def contour_of(track: PitchTrack) -> Contour:
     if not len(frames):
         return Contour(pitch, np.zeros(0, np.bool_), pitch, pitch)
 
-    around = _sliding_median(pitch, _STRAY_FRAMES)
-    pitch = _sliding_median(pitch, 2)
-    brief = abs(pitch - _sliding_median(pitch, 7)) > _BRIEF_STRAY_SEMITONES
+    around = sliding_median(pitch, _STRAY_FRAMES)
+    pitch = sliding_median(pitch, 2)
+    brief = abs(pitch - sliding_median(pitch, 7)) > _BRIEF_STRAY_SEMITONES
     stray = abs(pitch - around) > np.where(brief, _BRIEF_STRAY_SEMITONES, _STRAY_SEMITONES)
     if not stray.all():
         frames, pitch = frames[~stray], pitch[~stray]

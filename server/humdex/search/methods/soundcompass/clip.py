@@ -8,10 +8,12 @@ from humdex.errors.refusal import Reason, Refusal
 from humdex.indexer.windows.soundcompass import CompassParameters, vectorise
 from humdex.music.arrays import Doubles, Floats
 from humdex.music.pitch_track import PitchTrack
+from humdex.music.sliding_median import sliding_median
 from humdex.search.query import Query
 
 _SHORTEST_NOTE_SECONDS = 0.07  # anything briefer, such as a click, does not start the grid
 _STEADY_SEMITONES = 0.15  # a frame that moves further is part of a glide, which says nothing about tuning
+_TUNING_REACH_SECONDS = 2.5  # shorter follows a drift sooner, and a wrong note too
 _LEAST_HUMMED_SHARE = 0.75  # a tune may rest for the last quarter of its window
 
 
@@ -29,11 +31,14 @@ def middle_window(query: Query, parameters: CompassParameters) -> ClipWindow:
     start_seconds, beat_seconds = _window_start_seconds(query, parameters, spare_beats=1.0)
     frames = np.flatnonzero(query.track.semitones)
     semitones = query.track.semitones[frames]
-    tuning = _tuning_offset(semitones)
     frame_beats = 1 / (query.track.frames_per_second * beat_seconds)
+    if query.notes is None:  # vibrato and scoops would split a cell's time among several pitches
+        semitones = sliding_median(semitones, round(parameters.cell_beats / frame_beats / 2))
+    tuning = _tuning_offsets(frames / query.track.frames_per_second, semitones)
     onset_beats = frames * frame_beats - start_seconds / beat_seconds
     vector, base_tones = vectorise(semitones - tuning, onset_beats, onset_beats + frame_beats, np.zeros(1), parameters)
-    return ClipWindow(vector, float(base_tones[0]) + tuning, start_seconds, beat_seconds)
+    middle_tuning = float(np.interp(parameters.window_beats / 2, onset_beats, tuning))
+    return ClipWindow(vector, float(base_tones[0]) + middle_tuning, start_seconds, beat_seconds)
 
 
 def holds_a_whole_window(query: Query, parameters: CompassParameters) -> bool:
@@ -84,7 +89,11 @@ def _sounds_seconds(track: PitchTrack) -> tuple[Doubles, Doubles]:
     return starts[long_enough], ends[long_enough]
 
 
-def _tuning_offset(semitones: Floats) -> float:
-    """How far the singer's scale lies above the piano's, as a circular mean within half a semitone."""
-    steady = semitones[1:][np.abs(np.diff(semitones)) < _STEADY_SEMITONES]
-    return float(np.angle(np.exp(2j * np.pi * steady).sum()) / (2 * np.pi))
+def _tuning_offsets(seconds: Doubles, semitones: Floats) -> Floats:
+    """How far the singer's scale lies above the piano's at each frame: a running circular mean, since singers drift."""
+    turns = np.exp(2j * np.pi * semitones) * (np.abs(np.diff(semitones, prepend=0)) < _STEADY_SEMITONES)
+    first, end = np.searchsorted(seconds, [seconds - _TUNING_REACH_SECONDS, seconds + _TUNING_REACH_SECONDS])
+    for _ in range(2):  # two boxes make a triangle
+        sums = np.append(0, np.cumsum(turns, dtype=np.complex128))
+        turns = sums[end] - sums[first]
+    return np.asarray(np.unwrap(np.angle(turns)) / (2 * np.pi), np.float32)
