@@ -5,7 +5,8 @@ import pytest
 
 from bench.accuracy.noises import NOISES, as_audio, as_pitch
 from humdex.audio.decoding import PcmLayout
-from humdex.audio.tracker import SAMPLE_RATE_HZ
+from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
+from humdex.demo.generated_hum import generate_hum
 from humdex.formats.midi.writer import melody_to_midi
 from humdex.indexer.build import build_index
 from humdex.indexer.index import open_index
@@ -87,3 +88,13 @@ def test_notes_that_only_their_loudness_divides_are_counted():
     legato = PitchTrack(np.repeat(np.float32([60, 62]), [240, 90]), 50)
     assert non_tune_of(legato) is NonTune.FEW_NOTES
     assert non_tune_of(replace(legato, loudness_db=np.float32(np.arange(330) % 30 > 3) * 8)) is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_stepwise_tune_is_no_scale_wherever_a_live_search_stops(tunes, seed):
+    tracker = PitchTracker()
+    tracker.feed(generate_hum(tunes["ode-to-joy"].melody, seed=seed, seconds=9, sample_rate_hz=SAMPLE_RATE_HZ))
+    track = tracker.track()
+    first = int(np.argmax(track.semitones > 0))
+    for end in range(first + 200, len(track.semitones), 5):
+        assert non_tune_of(PitchTrack(track.semitones[:end], 50, track.loudness_db[:end])) is None

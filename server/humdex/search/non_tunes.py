@@ -36,6 +36,8 @@ _MISSED_START_SLIP = 0.5  # the tracker can lose the note after a leap of two oc
 _FLAT_LEAP_SLIP = 0.6
 _DIP_DB, _DIP_FRAMES, _FEW_ATTACKS = 3.0, 5, 4
 _LEAST_RUN_SEMITONES = 4.5
+# Many tunes open by walking within a fifth. So narrow a run must start exactly, and in steps that are no repeats.
+_NARROW_SEMITONES, _EXACT_NOTES, _CLEAR_STEP = 8.5, 7, 0.6
 _SLIPS_PER_NOTE, _STRAYS_PER_NOTE = 0.17, 0.09  # what a singer or the tracker may get wrong
 
 
@@ -155,6 +157,9 @@ def _runs(pitches: list[float], lengths: list[float], narrowest: float, widest: 
     inner = sorted(length for length, is_end in zip(lengths, at_an_end, strict=True) if not is_end)
     if top - bottom < _LEAST_RUN_SEMITONES or len(inner) < 2:
         return False
+    allowed_slips = _SLIPS_PER_NOTE * len(inner)
+    if top - bottom < _NARROW_SEMITONES:
+        allowed_slips, narrowest = _SLIPS_PER_NOTE * max(len(inner) - _EXACT_NOTES, 0), max(narrowest, _CLEAR_STEP)
     slips, direction, usual = 0.0, 0.0, inner[len(inner) // 2]
     for note in range(len(pitches) - 1):
         interval = pitches[note + 1] - pitches[note]
@@ -168,7 +173,7 @@ def _runs(pitches: list[float], lengths: list[float], narrowest: float, widest: 
             slips += note > 0
         elif lengths[note] > _UNEVEN * usual and not at_an_end[note]:
             slips += _LONG_NOTE_SLIP
-        if slips > _SLIPS_PER_NOTE * len(inner):
+        if slips > allowed_slips:
             return False
         direction = interval
     return True
