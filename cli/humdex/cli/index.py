@@ -38,6 +38,7 @@ def command(
     from humdex.indexer.build import build_index
 
     console = Console(stderr=True)
+    can_ask = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()  # before the bar stands in for stderr
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Looking for files", total=None)
@@ -48,7 +49,6 @@ def command(
             progress.start()
             return agreed
 
-        can_ask = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
         summary = build_index(
             songs_dir,
             index_dir,

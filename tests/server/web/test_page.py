@@ -279,7 +279,7 @@ def test_titles_and_links_stay_text(demo_songs, tmp_path, serve, visit):
     songs.mkdir()
     links = {"twinkle-twinkle": "javascript:alert(3)", "ode-to-joy": "https://example.org/a?b=c"}
     with (songs / "songs.csv").open("w", newline="") as file:
-        rows = [(f"{name}.mid", title, artist, link) for name, link in links.items()]
+        rows = [(f"{name}.mid", title, artist * (1 + n), link) for n, (name, link) in enumerate(links.items())]
         csv.writer(file).writerows([("path", "title", "artist", "link"), *rows])
     for name in links:
         shutil.copy(demo_songs / f"{name}.mid", songs)

@@ -102,7 +102,7 @@ def _note_traits(
             above = pitch[other] - own
             if other != note and abs(onsets[other] - onsets[note]) < 2 * CHORD_SECONDS:
                 in_chord = 1.0
-                in_octaves = max(in_octaves, abs(above + 12) < 0.5)
+                in_octaves = max(in_octaves, 1.0 * (abs(above + 12) < 0.5))
             elif other < note and ends[other] > onsets[note]:
                 share = min((ends[other] - onsets[note]) / (ends[note] - onsets[note] + 1e-3), 1.0)
                 if above > _STEP_SEMITONES:
