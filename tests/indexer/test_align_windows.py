@@ -7,7 +7,7 @@ import pytest
 
 from bench.training.tunes import random_tune
 from humdex.indexer.windows.align.cells import CELLS, TAIL, Line
-from humdex.indexer.windows.align.codes import build_windows, song_vectors, windows_of
+from humdex.indexer.windows.align.codes import add_windows, build_windows, empty_index, song_vectors, windows_of
 from humdex.indexer.windows.align.cutting import cut_windows
 from humdex.indexer.windows.align.phrasing import sung_line
 from humdex.music.melody import MelodyTable
@@ -70,3 +70,15 @@ def test_each_window_is_found_by_its_own_vector(tunes):
     _, ids = codes.search(song_vectors(windows, sung_line(table)), 5)
     found = windows_of(ids, table.first_note)
     assert ((found.first == windows.first[:, None]) & (found.last == windows.last[:, None])).any(axis=1).mean() > 0.99
+
+
+def test_many_updates_lose_and_spoil_no_window():
+    """A list is added to at hundreds of lengths, and so also where one of its blocks ends."""
+    rng = np.random.default_rng(0)
+    table = MelodyTable.of_songs([[random_tune(rng, 60)] for _ in range(700)])
+    grown, whole = empty_index(32), add_windows(empty_index(32), table, np.arange(len(table)))
+    for number in range(len(table)):
+        add_windows(grown, table, np.array([number]))
+    vectors = song_vectors(cut_windows(sung_line(table), table.first_note).of(slice(None, None, 50)), sung_line(table))
+    assert grown.ntotal == whole.ntotal
+    assert (grown.search(vectors, 1)[1] == whole.search(vectors, 1)[1]).mean() > 0.99

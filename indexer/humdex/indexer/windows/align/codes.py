@@ -6,6 +6,7 @@ melody, and an update that copies codes gives the same index as a build from not
 
 import functools
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -78,19 +79,12 @@ def add_windows(index: faiss.Index, melodies: MelodyTable, numbers: Longs) -> fa
     line = sung_line(some)
     windows = cut_windows(line, some.first_note)
     within = (windows.first - some.first_note[windows.melody]) << _FIRST_SHIFT | (windows.last - windows.first)
-    ids, lists = numbers[windows.melody] << _MELODY_SHIFT | within, faiss.extract_index_ivf(index).nlist
-
-    def coded(rows: Longs) -> faiss.Index:
-        faiss.omp_set_num_threads(1)  # a share to a core is faster than FAISS's own threads, which wait on each other
-        share = empty_index(lists)
-        for many in np.array_split(rows, len(rows) // (32 * _BATCH) + 1):
-            batches = np.array_split(many, len(many) // _BATCH + 1)
-            share.add_with_ids(np.vstack([song_vectors(windows.of(batch), line) for batch in batches]), ids[many])
-        return share
-
+    ids = numbers[windows.melody] << _MELODY_SHIFT | within
+    # Not an index to a core, merged at the end: FAISS's merge_from can write past the end of a fast-scan list.
     with ThreadPoolExecutor(CORES) as pool:
-        for share in pool.map(coded, np.array_split(np.arange(len(ids)), min(CORES, len(ids) // _BATCH + 1))):
-            index.merge_from(share, 0)
+        for rows in np.array_split(np.arange(len(ids)), len(ids) // (64 * _BATCH) + 1):
+            batches = [windows.of(batch) for batch in np.array_split(rows, len(rows) // _BATCH + 1)]
+            index.add_with_ids(np.vstack(list(pool.map(song_vectors, batches, repeat(line)))), ids[rows])
     return index
 
 
