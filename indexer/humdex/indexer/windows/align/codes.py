@@ -101,7 +101,19 @@ def _carried_over(earlier: EarlierWindows) -> tuple[faiss.Index, Longs]:
             ids += (renumbered[melody] - melody) << _MELODY_SHIFT
     if (renumbered == gone).any():
         index.remove_ids(faiss.IDSelectorRange(gone << _MELODY_SHIFT, (gone + 1) << _MELODY_SHIFT))
+        _clear_free_places(index)
     return index, np.setdiff1d(np.arange(gone), renumbered)
+
+
+def _clear_free_places(index: Any) -> None:
+    """FAISS leaves removed codes in a list's last block, and would mix their bits into the next ones that are added."""
+    packer, zeros = index.get_CodePacker(), np.zeros(index.code_size, np.uint8)
+    for each in range(index.nlist):
+        size = index.invlists.list_size(each)
+        if free := -size % index.bbs:
+            blocks = faiss.rev_swig_ptr(index.invlists.get_codes(each), (size + free) // index.bbs * packer.block_size)
+            for place in range(size, size + free):
+                packer.pack_1(zeros, place, blocks.reshape(-1, packer.block_size))
 
 
 @functools.cache
