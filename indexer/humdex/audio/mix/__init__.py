@@ -1,0 +1,1 @@
+"""The sung or lead melody of a mix of voices and instruments."""
