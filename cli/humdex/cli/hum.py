@@ -11,7 +11,7 @@ from rich.console import Console
 from humdex.cli.hum_screen import Next, Tempo, narrate, review, watch
 from humdex.cli.keyboard import keyboard
 from humdex.cli.result_table import print_ranking
-from humdex.cli.search_options import TEMPO, Number, choose_one, connect, options_of, search_options
+from humdex.cli.search_options import TEMPO, Number, choose_one, connect, limit_is_given, options_of, search_options
 from humdex.cli.terminal_text import inert
 from humdex.client import ClientError
 from humdex.client.devices import choose_microphone, default_speaker, microphones
@@ -122,8 +122,7 @@ def command(
             if save:
                 _keep(recorder, unused_path(save))
             try:
-                ranking = take.result()
-                print_ranking(ranking, as_json=as_json)
+                ranking = print_ranking(take.result(), as_json=as_json, every_match=limit_is_given())
             except ClientError as error:
                 if not is_poor_hum(error) and not save and recorder.recorded_seconds >= WORTH_KEEPING_SECONDS:
                     _keep(recorder, None)

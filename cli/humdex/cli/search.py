@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from humdex.cli.result_table import print_ranking
-from humdex.cli.search_options import TEMPO, connect, options_of, search_options, valid_text
+from humdex.cli.search_options import TEMPO, connect, limit_is_given, options_of, search_options, valid_text
 from humdex.client.clip_file import clip_request, read_clip
 from humdex.v1.search_pb2 import SearchRequest
 
@@ -52,4 +52,4 @@ def command(
     options = options_of(method, limit, where, folders, one_per_tune, as_json)
     options["tempo_bpm"] = bpm
     with connect(server, index, tls, tls_ca) as client:
-        print_ranking(client.send(request, **options), as_json=as_json)
+        print_ranking(client.send(request, **options), as_json=as_json, every_match=limit_is_given())

@@ -70,7 +70,11 @@ _COLLECTION_OPTIONS = [
         help="Only songs in this folder. May be repeated.",
     ),
     click.option(
-        "--limit", type=click.IntRange(1, 2**31 - 1), default=10, metavar="N", help="Songs to list.  [default: 10]"
+        "--limit",
+        type=click.IntRange(1, 2**31 - 1),
+        default=10,
+        metavar="N",
+        help="Songs to list.  [default: up to 10; a search omits those with no chance]",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print the response as JSON, and nothing else."),
 ]
@@ -110,6 +114,11 @@ def options_of(
     """A program that reads JSON gets what the API gives, unless it asks for more."""
     folds = not as_json if one_per_tune is None else one_per_tune
     return SearchOptions(method=method, limit=limit, where=where, folders=folders or None, one_per_tune=folds)
+
+
+def limit_is_given() -> bool:
+    """Whether the user asked for a number of songs, on the command line or in the environment."""
+    return click.get_current_context().get_parameter_source("limit") not in (None, click.core.ParameterSource.DEFAULT)
 
 
 def choose_one(**values: object) -> str | None:
