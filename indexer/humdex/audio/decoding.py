@@ -56,7 +56,7 @@ class _Converter:
             _check_layout(frame.sample_rate, channels, self._limits)
             self.flush()
             self._source, self.channels = source, max(self.channels, channels)
-            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE_HZ)
+            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE_HZ, threads=1)
         seconds = frame.samples / frame.sample_rate
         self.seconds += seconds
         self.counted_samples += max(frame.samples * channels, seconds * self.channels * _LEAST_COUNTED_RATE_HZ)
