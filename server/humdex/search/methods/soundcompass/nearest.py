@@ -7,7 +7,9 @@ from humdex.indexer.windows.compass_cells import poured_blocks
 from humdex.indexer.windows.window_set import WindowSet
 from humdex.music.arrays import Bools, Floats, Longs
 
-_GROWTH = 8  # few windows of a later block beat those found so far, and FAISS is quicker when asked for few
+# Few windows of a later block beat those found so far, and FAISS is quicker when asked for few. So it is asked for some
+# more than the block's share, and again if they all do.
+_SHARES, _SPARE, _GROWTH = 2, 8, 8
 
 
 def nearest_windows(windows: WindowSet, vector: Floats, wanted: int, is_allowed: Bools | None) -> tuple[Longs, Floats]:
@@ -19,14 +21,17 @@ def nearest_windows(windows: WindowSet, vector: Floats, wanted: int, is_allowed:
             bitmap = np.packbits(is_allowed[block], bitorder="little")
             among = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))  # type: ignore[call-arg, arg-type]
         most = min(wanted, index.ntotal)
-        count, to_beat = (min(_GROWTH, most), distances[-1]) if len(rows) == wanted else (most, np.inf)
+        count, to_beat = most, np.inf
+        if len(rows) == wanted:
+            count, to_beat = min(_SHARES * wanted * index.ntotal // block.start + _SPARE, most), distances[-1]
         while True:
             (found_distances,), (found,) = index.search(vector, count, params=among)
             if count == most or found_distances[-1] >= to_beat:
                 break
             count = min(count * _GROWTH, most)
-        rows = np.append(rows, found[found >= 0] + block.start)
-        distances = np.append(distances, found_distances[found >= 0])
+        nearer = (found >= 0) & (found_distances < to_beat)
+        rows = np.concatenate([rows, found[nearer] + block.start])
+        distances = np.concatenate([distances, found_distances[nearer]])
         nearest = np.lexsort((rows, distances))[:wanted]
         rows, distances = rows[nearest], distances[nearest]
     return rows, distances

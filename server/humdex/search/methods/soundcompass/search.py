@@ -47,19 +47,25 @@ class SoundCompass(Method):
         )
         beats = np.arange(parameters.window_beats + 1)
         query_seconds = np.maximum(window.start_seconds + beats * window.beat_seconds, 0).astype(np.float32)
+        listed = rows[:limit]
+        columns = (
+            arrays["melody"][listed].tolist(),
+            distances.tolist(),
+            evidence.confidences(CONFIDENCE_WEIGHTS).tolist(),
+            arrays["base_tone"][listed].tolist(),
+            arrays["start_beats"][listed, None] + beats,
+        )
         hits = [
             Hit(
-                melody=int(arrays["melody"][row]),
-                distance=float(distance),
-                confidence=float(confidence),
-                key_shift_semitones=window.base_semitones - float(arrays["base_tone"][row]),
+                melody=melody,
+                distance=distance,
+                confidence=confidence,
+                key_shift_semitones=window.base_semitones - base_tone,
                 query_seconds=query_seconds,
-                song_seconds=self._song_seconds(int(arrays["melody"][row]), arrays["start_beats"][row] + beats),
-                tune=int(arrays["melody"][row]),
+                song_seconds=self._song_seconds(melody, song_beats),
+                tune=melody,
             )
-            for row, distance, confidence in zip(
-                rows[:limit], distances, evidence.confidences(CONFIDENCE_WEIGHTS), strict=False
-            )
+            for melody, distance, confidence, base_tone, song_beats in zip(*columns, strict=False)
         ]
         return hits, evidence
 
@@ -74,7 +80,9 @@ class SoundCompass(Method):
             wanted *= _WINDOWS_PER_SONG
 
     def _song_seconds(self, melody: int, beats: Doubles) -> Floats:
-        notes = self._melodies[melody]
-        known_beats = np.append(notes.onset_beats, notes.onset_beats[-1] + notes.duration_beats[-1])
-        known_seconds = np.append(notes.onset_seconds, notes.onset_seconds[-1] + notes.duration_seconds[-1])
+        notes, (first, end) = self._melodies.notes, self._melodies.first_note[melody : melody + 2].tolist()
+        known_beats, known_seconds = known = np.empty((2, end - first + 1))
+        known[0, :-1], known[1, :-1] = notes.onset_beats[first:end], notes.onset_seconds[first:end]
+        known_beats[-1] = notes.onset_beats[end - 1] + notes.duration_beats[end - 1]
+        known_seconds[-1] = notes.onset_seconds[end - 1] + notes.duration_seconds[end - 1]
         return np.asarray(np.interp(beats, known_beats, known_seconds), np.float32)
