@@ -28,6 +28,7 @@ from humdex.search.methods.align.search import Align
 from humdex.search.methods.align.segments import Segments, segments_of
 from humdex.search.methods.align.shortlist import Placements
 from humdex.search.methods.align.variants import LONGEST_FRAMES
+from humdex.search.methods.align.versions import leaders_of
 from humdex.search.methods.align.weights import Weights
 
 _RIVALS = 23
@@ -157,7 +158,7 @@ def _searches(rng: np.random.Generator, collection: Collection) -> Iterator[tupl
             contour = contour[: int(rng.uniform(2, 7) * FRAMES_PER_SECOND)] if rng.random() < 0.25 else contour
             passes = (align.plan.passes[rng.integers(len(align.plan.passes))],)
             if len(contour) >= FRAMES_PER_SECOND and (found := align.finalists(contour, None, 10, shortlist, passes)):
-                is_right, leaders = np.isin(align.melodies.song[found.places.melody], songs), np.unique(found.tunes)
+                is_right, leaders = np.isin(align.melodies.song[found.places.melody], songs), leaders_of(found.tunes)
                 yield found.confidence_terms, found.leads[leaders], np.isin(leaders, found.tunes[is_right])
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from humdex.indexer.windows.align.phrasing import sung_line
+from humdex.music.arrays import read_only
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
 from humdex.music.sliding_median import sliding_median
@@ -14,8 +15,9 @@ from humdex.search.methods.align.confidence import perfect_cost, probabilities
 from humdex.search.methods.align.contour import contour_of
 from humdex.search.methods.align.segments import segments_of
 from humdex.search.methods.align.sung_notes import SungNotes, seconds_between
-from humdex.search.methods.align.versions import shared_figures
+from humdex.search.methods.align.versions import agreement_on, shared_figures, tunes_of
 from humdex.search.methods.align.weights import Weights
+from humdex.search.methods.align.wholes import wholes_of
 
 f32 = np.float32
 
@@ -99,6 +101,44 @@ def test_a_retraced_path_sings_the_hummed_notes_and_its_terms_add_up_to_its_cost
     assert paths.terms @ vector == pytest.approx(paths.cost, abs=0.01)
     assert paths.note[0][paths.note[0] >= 0].tolist() == list(range(2, 11))
     assert perfect_cost(hum, aligner.prices(hum)) < paths.cost[0] == paths.cost.min()
+
+
+def test_a_passage_as_a_whole_has_the_key_and_pace_of_straight_lines_through_its_notes(alignment):
+    hum, line, _, _, aligner, bands = alignment
+    paths, seconds = aligner.paths(hum, bands, retrace=True), line.edge_seconds.astype(f32)
+    clip_seconds = np.arange(hum.cut_frames[-1], dtype=f32) / 25
+    songs = SungNotes(np.rint(line.edge_seconds * 1024).astype(np.int32), line.semitones, np.zeros(0, np.uint8))
+    wholes = wholes_of(hum, clip_seconds, paths, songs, read_only(seconds), read_only(2 * seconds))
+    for p, note in enumerate(paths.note):
+        heard, written = clip_seconds[hum.cut_frames[note >= 0]], seconds[note[note >= 0]]
+        pace, start = np.polyfit(written, heard, 1)
+        late = abs(heard - start - pace * written).mean()
+        assert wholes.stretch[p] == pytest.approx(pace / 2, rel=0.01)
+        assert wholes.hummed_bpm[p] == pytest.approx(120 * np.polyfit(heard, written, 1)[0], rel=0.01)
+        assert wholes.off_the_beat[p] == pytest.approx(np.log1p(late / 0.02), abs=0.02)
+    assert wholes.key_shift[0] == pytest.approx(3, abs=0.1)
+    assert wholes.out_of_tune[0] < 0.3 < 1.5 < wholes.off_one_note[0]
+
+
+def test_paths_agree_for_as_long_as_they_hold_the_same_pitch_in_their_own_keys():
+    semitones, sounded_seconds = f32([60, 62, 64, 65, 67, 70]), f32([0, 1, 2, 3, 10])
+    note = np.int32([[0, -1, 1, 2, -1], [-1, 3, 4, 5, -1]])
+    agreement, first, last = agreement_on(sounded_seconds, read_only(semitones), note, np.array([0.1, -5.0]))
+    assert agreement == pytest.approx(np.array([[1, 0.3], [0.3, 1]]))
+    assert (first.tolist(), last.tolist()) == ([0, 3], [2, 5])
+
+
+def test_a_version_of_a_version_holds_the_same_tune():
+    agreement = np.array([[1, 0.9, 0.2, 0.2], [0.9, 1, 0.9, 0.2], [0.2, 0.9, 1, 0.2], [0.2, 0.2, 0.2, 1]])
+    assert tunes_of(agreement, np.full((4, 4), 0.5), np.array([3.0, 2, 1, 0])).tolist() == [2, 2, 2, 3]
+
+
+def test_a_contour_drops_blips_and_coughs_and_shortens_gaps():
+    pitches, frames = [70, 0, 60, 0, 75, 0, 62, 0, 70], [10, 40, 30, 15, 2, 15, 30, 40, 10]
+    contour = contour_of(PitchTrack(np.repeat(f32(pitches), frames), 50))
+    assert contour.semitones.tolist() == [60] * 52 + [62] * 30
+    assert contour.voiced.tolist() == [True] * 30 + [False] * 22 + [True] * 30
+    assert 50 * contour.clip_seconds == pytest.approx(np.r_[50:102, 112:142])
 
 
 def test_copies_of_a_tune_share_its_probability_and_count_once():

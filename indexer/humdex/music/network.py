@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from humdex.music.arrays import Floats
+from humdex.music.jit import between, kernel
 
 _MOST_UNTHREADED_PRODUCTS = 2**18  # OpenBLAS shares a larger matrix product among its threads
 
@@ -41,10 +42,8 @@ class Network:
 
     def __call__(self, rows: Floats) -> Floats:
         for depth, (strips, (_, bias)) in enumerate(zip(self._strips, self.layers, strict=True)):
-            if depth:
-                np.maximum(rows, 0, out=rows)
             rows = _product_on_one_thread(rows, strips)
-            rows += bias
+            _add_bias(rows, bias, 0.0 if depth < len(self.layers) - 1 else -np.inf)
         return rows
 
 
@@ -64,6 +63,14 @@ def save_networks(path: Path, **networks: Network) -> None:
         for number, array in enumerate(chain(*network.layers))
     }
     np.savez(path, **arrays)
+
+
+@kernel
+def _add_bias(rows: Floats, bias: Floats, least: float) -> None:
+    """With the ReLU in the same pass. NumPy takes longer to add to many short rows than to multiply them."""
+    for row in range(len(rows)):
+        for unit in range(len(bias)):
+            rows[row, unit] = between(rows[row, unit] + bias[unit], least, np.inf)
 
 
 def _product_on_one_thread(rows: Floats, strips: Floats) -> Floats:

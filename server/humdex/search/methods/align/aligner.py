@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from humdex.music.arrays import Floats, Ints
+from humdex.music.arrays import Floats, Ints, Longs
 from humdex.music.jit import Real, f32, inlined, kernel
 from humdex.search.methods.align.bands import MOST_NOTES, Bands
 from humdex.search.methods.align.note_cost import (
@@ -112,6 +112,7 @@ def _load(
     songs: SungNotes,
     bands: Bands,
     p: int,
+    lane: int,
     notes: int,
     weights: Floats,
     leap_slack: float,
@@ -121,7 +122,7 @@ def _load(
     """Lays passage `p` into its lane, and starts a path at each note that the hum might begin on."""
     stretch = bands.stretch[p]
     for sung in range(notes):
-        note, at = bands.first_note[p] + sung, u(sung * LANES + p % LANES)
+        note, at = bands.first_note[p] + sung, u(sung * LANES + lane)
         if note >= bands.end_note[p]:
             song[at + _SKIP_COST] = _NEVER
             continue
@@ -143,6 +144,7 @@ def _retrace(
     songs: SungNotes,
     bands: Bands,
     p: int,
+    lane: int,
     sung: int,
     rows: Floats,
     song: Floats,
@@ -151,14 +153,14 @@ def _retrace(
     """Follows passage `p`'s best path back from the last cut, noting its notes and adding up its terms."""
     cut, totals = len(rows) - 1, paths.terms[p]
     while cut:
-        move = int(rows[cut, u(sung * LANES + p % LANES) + _MOVE])
+        move = int(rows[cut, u(sung * LANES + lane) + _MOVE])
         if move == _PASSED_OVER:
             cut -= 1
             totals[_EXTRA_SOUND] += 1
             totals[_EXTRA_SECONDS] += hum.sounded_seconds[cut + 1] - hum.sounded_seconds[cut]
             continue
         sung -= 1
-        note, at = bands.first_note[p] + sung, u(sung * LANES + p % LANES)
+        note, at = bands.first_note[p] + sung, u(sung * LANES + lane)
         if move == _SKIPPED:
             totals[_SKIPPED_NOTE] += 1
             totals[_SKIPPED_SECONDS] += seconds_between(songs, note, note + 1) * bands.stretch[p]
@@ -182,6 +184,7 @@ def _align(
     drift: Drift,
     songs: SungNotes,
     bands: Bands,
+    order: Longs,
     paths: Paths,
     rows: Floats,
     song: Floats,
@@ -190,15 +193,16 @@ def _align(
 ) -> None:
     cuts, count = len(rows), len(paths.cost)
     for batch in range(0, count, LANES):
-        batch_end = min(batch + LANES, count)
+        passages = order[batch : batch + LANES]
         for cut in range(cuts):
             low[cut], high[cut] = MOST_NOTES, 0
-            for p in range(batch, batch_end):
+            for p in passages:
                 low[cut], high[cut] = min(low[cut], bands.fewest[p, cut]), max(high[cut], bands.most[p, cut])
             for at in range(u(low[cut] * LANES), u((high[cut] + 1) * LANES)):
                 rows[cut, at + _COST] = _NEVER
-        for p in range(batch, batch_end):
-            _load(songs, bands, p, high[-1], weights, drift.leap_slack, song, rows[0])
+                rows[cut, at + _KEY] = rows[cut, at + _PACE] = rows[cut, at + _OFFSET] = 0
+        for lane, p in enumerate(passages):
+            _load(songs, bands, p, lane, high[-1], weights, drift.leap_slack, song, rows[0])
 
         for cut in range(cuts - 1):
             row = rows[cut]
@@ -227,23 +231,25 @@ def _align(
                     note_weights,
                 )
 
-        for p in range(batch, batch_end):
+        for lane, p in enumerate(passages):
             best_sung = -1
             for sung in range(low[-1], high[-1] + 1):
-                cost = rows[-1, sung * LANES + p % LANES]
+                cost = rows[-1, sung * LANES + lane]
                 if cost < min(paths.cost[p], _NEVER / 2):
                     paths.cost[p], best_sung = cost, sung
             if best_sung >= 0 and len(paths.terms):
-                _retrace(hum, drift, songs, bands, p, best_sung, rows, song, paths)
+                _retrace(hum, drift, songs, bands, p, lane, best_sung, rows, song, paths)
 
 
 class Aligner:
     def __init__(self, songs: SungNotes, weights: Floats, drift: Drift) -> None:
         self._songs, self._weights, self._drift = songs, weights, drift
+        self._note_weights = tuple(weights[: len(NOTE_TERMS)])
 
     def prices(self, hum: Segments) -> Floats:
         """What each segment costs as a note, whichever note it is."""
-        return hum.terms @ self._weights[_FIRST_SEGMENT_TERM:]
+        prices = hum.terms.reshape(-1, len(SEGMENT_TERMS)) @ self._weights[_FIRST_SEGMENT_TERM:]
+        return prices.reshape(hum.semitones.shape)
 
     def paths(self, hum: Segments, bands: Bands, *, retrace: bool) -> Paths:
         """Without `retrace`, only the costs are filled in."""
@@ -257,18 +263,18 @@ class Aligner:
         )
         # A batch works through the union of its bands, so passages with like bands go together.
         order = np.argsort(bands.fewest[:, cuts // 4 :: max(cuts // 4, 1)].sum(axis=1), kind="stable")
+        scratch = _on_a_cache_line((6 + cuts * 5) * _FIELD)
+        song, rows = scratch[: 6 * _FIELD], scratch[6 * _FIELD :].reshape(cuts, -1)
+        song.fill(0)
         _align(
-            hum, self.prices(hum), weights, tuple(weights[: len(NOTE_TERMS)]), self._drift,
-            self._songs, bands.of(order), paths,
-            _aligned_zeros(cuts * 5 * _FIELD).reshape(cuts, -1), _aligned_zeros(6 * _FIELD),
-            *np.empty((2, cuts), np.int32),
+            hum, self.prices(hum), weights, self._note_weights, self._drift, self._songs, bands, order, paths,
+            rows, song, np.empty(cuts, np.int32), np.empty(cuts, np.int32),
         )  # fmt: skip
-        back = np.argsort(order)
-        return Paths._make(column[back] if len(column) else column for column in paths)
+        return paths
 
 
-def _aligned_zeros(count: int) -> Floats:
-    """Zeros that start on a cache line, so that no group of lanes straddles two."""
-    spare = np.zeros(count + LANES, np.float32)
+def _on_a_cache_line(count: int) -> Floats:
+    """Room in which no group of lanes straddles two lines. Clearing it all would empty the processor's cache."""
+    spare = np.empty(count + LANES, np.float32)
     start = -spare.ctypes.data % 64 // 4
     return spare[start : start + count]

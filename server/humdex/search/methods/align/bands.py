@@ -26,9 +26,6 @@ class Bands(NamedTuple):
     fewest: NDArray[np.int16]
     most: NDArray[np.int16]
 
-    def of(self, rows: Longs) -> "Bands":
-        return Bands._make(column[rows] for column in self)
-
 
 @kernel
 def bands_of(places: Placements, cut_seconds: Doubles, songs: SungNotes, width: float) -> Bands:

@@ -4,10 +4,14 @@ The tunes compete with each other and with "none of these". As in speaker verifi
 comes from a cohort: places that were shortlisted and are surely wrong, which show how well this hum fits by chance.
 """
 
+import math
+
 import numpy as np
 
-from humdex.music.arrays import Doubles, Floats, Ints, Longs
+from humdex.music.arrays import Doubles, Floats, Longs
+from humdex.music.jit import kernel
 from humdex.search.methods.align.segments import Segments
+from humdex.search.methods.align.versions import leaders_of
 
 TERMS = (
     "constant", "best", "runner_up", "unsung", "notes", "log_notes", "log_aligned", "tuneful",
@@ -24,33 +28,36 @@ _PLAIN, _HOPELESS = 0.35, 11.7
 _PLAIN_SLOPE, _HOPELESS_SLOPE = 15, 2
 
 
+@kernel
 def perfect_cost(hum: Segments, prices: Floats) -> float:
     """The cost of the cheapest division of the hum into notes, if every one of them were right."""
-    costs = [0.0] + [np.inf] * len(prices)
-    for cut, (row, most) in enumerate(zip(prices.tolist(), hum.most_pieces.tolist(), strict=True)):
-        for pieces in range(1, most + 1):
-            costs[cut + pieces] = min(costs[cut + pieces], costs[cut] + row[pieces - 1])
-    return costs[-1]
+    costs = np.full(len(prices) + 1, np.inf)
+    costs[0] = 0
+    for cut in range(len(prices)):
+        for pieces in range(1, hum.most_pieces[cut] + 1):
+            costs[cut + pieces] = min(costs[cut + pieces], costs[cut] + prices[cut, pieces - 1])
+    return float(costs[-1])
 
 
 def terms_of(
-    hum: Segments, perfect: float, leads: Doubles, path_cost: float, tuneful: float, aligned_songs: Ints
+    hum: Segments, perfect: float, leads: Doubles, path_cost: float, tuneful: float, places: int, songs: int
 ) -> Doubles:
     """TERMS, whose weighted sum is the log-odds of a passage that scores as the cohort does.
 
     `leads` says by how much each tune beats the cohort, and `path_cost` is the best tune's, above `perfect`.
-    Among few songs, the best leads whatever was hummed. So there it counts for more how well it fits.
+    So many `places` were aligned, in so many `songs`. Among few songs, the best leads whatever was hummed. So there it
+    counts for more how well it fits.
     """
-    notes, runners_up = float(hum.change.sum()), np.sort(leads)[::-1][_RUNNER_UP:]
-    few_songs = len(np.unique(aligned_songs)) ** -0.5
+    notes, runners_up = float(hum.change.sum()), sorted(leads.tolist(), reverse=True)[_RUNNER_UP:]
+    few_songs = songs**-0.5
     named = {
         "constant": 1,
         "best": path_cost / notes,
-        "runner_up": runners_up.max(initial=0) / 10,
+        "runner_up": max([0, *runners_up]) / 10,
         "unsung": perfect / 10,  # high where the pitch slides as in speech, and never rests on a note
         "notes": notes / 10,
-        "log_notes": np.log(notes),
-        "log_aligned": np.log(len(aligned_songs) / 100),
+        "log_notes": math.log(notes),
+        "log_aligned": math.log(places / 100),
         "tuneful": min(tuneful, _MOST_TUNEFUL),
         "few_songs": few_songs,
         "few_songs_best": few_songs * path_cost / notes,
@@ -62,7 +69,7 @@ def terms_of(
 def probabilities(log_odds: Doubles, tune: Longs) -> Doubles:
     """`log_odds` sets each passage against "none of these". A tune's versions count once, and share its probability."""
     odds = np.exp(np.minimum(log_odds, 500))
-    return np.asarray(odds[tune] / (1 + odds[np.unique(tune)].sum()))
+    return np.asarray(odds[tune] / (1 + odds[leaders_of(tune)].sum()))
 
 
 def chance_of_a_tune(better_than_one_note: float, cost_per_second: float) -> float:

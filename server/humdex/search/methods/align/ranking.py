@@ -16,7 +16,7 @@ from humdex.search.methods.align.segments import Segments
 from humdex.search.methods.align.shortlist import Placements
 from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.tempo import log_odds_of_stretch
-from humdex.search.methods.align.versions import tunes_of
+from humdex.search.methods.align.versions import leaders_of, tunes_of
 from humdex.search.methods.align.weights import Weights
 
 _BAND, _FINALIST_BAND = 0.7, 1.5  # how far an alignment may stray from a steady pace; wider is slower
@@ -56,7 +56,8 @@ class Ranker:
         """The passages, and which of `places` they are: a path may pass over the whole hum, and then has none."""
         paths = self.paths(hum, places, retrace=True)
         sung = np.flatnonzero((paths.note >= 0).any(axis=1))
-        paths = aligner.Paths._make(column[sung] for column in paths)
+        if len(sung) < len(paths.cost):
+            paths = aligner.Paths._make(column[sung] for column in paths)
         return Passages(contour, hum, places.melody[sung], paths, self._melodies, self._songs), sung
 
     def best_first(self, hum: Segments, places: Placements) -> Longs:
@@ -69,7 +70,8 @@ class Ranker:
     ) -> Finalists | None:
         if not len(aligned := self.best_first(hum, places)):
             return None
-        best = aligned[self._melodies.first_of_each_song(places.melody[aligned])][:count]
+        best_of_songs = aligned[self._melodies.first_of_each_song(places.melody[aligned])]
+        best = best_of_songs[:count]
         chosen = np.append(best, aligned[(confidence.COHORT * len(aligned)).astype(int)])
         judged, sung = self.passages(contour, hum, places.of(chosen))
         if not (count := int(np.count_nonzero(sung < len(best)))):
@@ -80,8 +82,9 @@ class Ranker:
 
         perfect, tuneful = confidence.perfect_cost(hum, self._aligner.prices(hum)), judged.better_than_one_note(first)
         cost = judged.path_costs[first] - perfect
-        aligned_songs = self._melodies.song[places.melody[aligned]]
-        terms = confidence.terms_of(hum, perfect, leads[np.unique(tunes)], cost, tuneful, aligned_songs)
+        terms = confidence.terms_of(
+            hum, perfect, leads[leaders_of(tunes)], cost, tuneful, len(aligned), len(best_of_songs)
+        )
         confidences = confidence.probabilities(terms @ self._confidence_weights + self._sharpness * leads, tunes)
         confidences *= confidence.chance_of_a_tune(tuneful, cost / hum.sounded_seconds[-1])
         scores -= self._passage_weights[0] * perfect

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from humdex.music.arrays import Floats, Ints
-from humdex.music.jit import inlined, kernel
+from humdex.music.arrays import Doubles, Floats, Ints
+from humdex.music.jit import between, inlined, kernel
 from humdex.music.network import Network, load_networks
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND
 from humdex.search.methods.align.segments import SEGMENT_TERMS, Segments
@@ -44,7 +44,7 @@ def _octaves_in(semitones: float) -> float:
 
 
 @kernel
-def features_of(hum: Segments, songs: SungNotes, note: Ints, end_cut: Ints, key: Floats, stretch: Floats) -> Floats:
+def features_of(hum: Segments, songs: SungNotes, note: Ints, end_cut: Ints, key: Doubles, stretch: Doubles) -> Floats:
     """(passages, pieces, FEATURES). `note` and `end_cut` are those of Paths. Each passage has a key and stretch."""
     pieces, written = len(hum.onset), songs.semitones
     features, seconds = np.zeros((len(note), pieces, FEATURES), np.float32), hum.cut_frames / FRAMES_PER_SECOND
@@ -133,20 +133,41 @@ class Rescorer:
 
     def __call__(self, features: Floats) -> Floats:
         """A cost for each passage, to be added to its other terms."""
-        hidden = np.maximum(_each(self.near, _with_neighbours(features, NEAR_PIECES)), 0)
-        far = _each(self.far, _with_neighbours(hidden, FAR_PIECES))
-        hidden += np.maximum(far + self.far_mean(hidden.mean(axis=1))[:, None], 0)
-        hidden = np.maximum(_each(self.piece, hidden) + self.piece_mean(hidden.mean(axis=1))[:, None], 0)
-        return self.cost(hidden.sum(axis=1))[:, 0]
+        near = _each(self.near, _with_neighbours(features, NEAR_PIECES))
+        hidden = np.zeros_like(near)
+        mean = _add_rectified(hidden, near, np.zeros_like(near[:, 0], order="C"))
+        mean = _add_rectified(hidden, _each(self.far, _with_neighbours(hidden, FAR_PIECES)), self.far_mean(mean))
+        mean = _add_rectified(np.zeros_like(hidden), _each(self.piece, hidden), self.piece_mean(mean))
+        return self.cost(mean * features.shape[1])[:, 0]
+
+
+@kernel
+def _add_rectified(hidden: Floats, outputs: Floats, offsets: Floats) -> Floats:
+    """Adds the ReLU of each piece's outputs plus its passage's offsets to `hidden`, and gives each passage's mean."""
+    passages, pieces, width = hidden.shape
+    mean = np.zeros((passages, width), np.float32)
+    for p in range(passages):
+        for piece in range(pieces):
+            for unit in range(width):
+                hidden[p, piece, unit] += between(outputs[p, piece, unit] + offsets[p, unit], 0, np.inf)
+                mean[p, unit] += hidden[p, piece, unit] / np.float32(pieces)
+    return mean
 
 
 def _each(network: Network, rows: Floats) -> Floats:
     return network(rows.reshape(-1, rows.shape[2])).reshape(*rows.shape[:2], -1)
 
 
+@kernel
 def _with_neighbours(rows: Floats, reach: int) -> Floats:
     """Each piece between those `reach` before and after it, with zeros past the ends."""
     passages, pieces, width = rows.shape
-    joined = np.zeros((passages, pieces, 3, width), np.float32)
-    joined[:, reach:, 0], joined[:, :, 1], joined[:, :-reach, 2] = rows[:, :-reach], rows, rows[:, reach:]
-    return joined.reshape(passages, pieces, -1)
+    joined = np.zeros((passages, pieces, 3 * width), np.float32)
+    for p in range(passages):
+        for piece in range(pieces):
+            for side in range(3):
+                neighbour = piece + (side - 1) * reach
+                if 0 <= neighbour < pieces:
+                    for unit in range(width):
+                        joined[p, piece, np.uint64(side * width + unit)] = rows[p, neighbour, unit]
+    return joined

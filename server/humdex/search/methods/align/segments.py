@@ -6,7 +6,7 @@ import numpy as np
 
 from humdex.indexer.windows.align.cells import Line
 from humdex.music.arrays import Bools, Floats, Longs, read_only
-from humdex.music.jit import kernel
+from humdex.music.jit import inlined, kernel
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
 
 LONGEST = 14  # pieces in a segment
@@ -16,8 +16,6 @@ _CLOSEST_CUT_FRAMES = 4
 _FARTHEST_CUT_FRAMES = 14  # a repeated note may start with no sign at all
 _STEP_FRAMES = 4
 _SIGN_STRENGTHS = np.array([2, 1, 1], np.float32)  # of a gap, a step and a dip, as places to cut
-# A logistic model of whether a note of a new pitch starts at a cut. Each trait runs from 0 to 1.
-_CHANGE_WEIGHTS = {"constant": -9.3, "gap": 2.6, "step": 3.7, "leap": 5.0, "held_after": 3.2, "held_before": 2.4}
 _UNLIKE_A_NOTE = np.array([0, 0.3, 1, 1, 0, 0, 0])  # for each of SEGMENT_TERMS
 _MOST_UNLIKE_A_NOTE = 1.0  # higher lets a sloppier note stay whole, and gives the aligner more segments to try
 
@@ -122,6 +120,40 @@ def _describe(semitones: Floats, voiced: Bools, signs: Floats, cuts: Longs) -> t
     return tables, terms
 
 
+@inlined
+def _chance_of_change(gap: float, step: float, leap: float, weight_before: float, weight_after: float) -> float:
+    """A logistic model of whether a note of a new pitch starts at a cut. Each trait runs from 0 to 1."""
+    held = 2.4 * min(weight_before, 1.0) + 3.2 * min(weight_after, 1.0)
+    return float(1 / (1 + np.exp(9.3 - 2.6 * gap - 3.7 * step - 5.0 * leap / (leap + 1) - held)))
+
+
+@kernel
+def _describe_cuts(
+    voiced: Bools, signs: Floats, cuts: Longs, tables: Floats, terms: Floats
+) -> tuple[Floats, Floats, Floats, Longs]:
+    """The `sounded_seconds`, `onset`, `change` and `most_pieces` of Segments."""
+    pieces, semitones, weight = len(cuts) - 1, tables[0], tables[1]
+    sounded_seconds, most_pieces = np.zeros(pieces + 1, np.float32), np.empty(pieces, np.int64)
+    onset, change, sounded = np.empty(pieces, np.float32), np.empty(pieces, np.float32), 0
+    for cut in range(pieces):
+        for frame in range(cuts[cut], cuts[cut + 1]):
+            sounded += voiced[frame]
+        gap, step, dip = signs[cuts[cut], 0], signs[cuts[cut], 1], signs[cuts[cut], 2]
+        sounded_seconds[cut + 1], onset[cut], change[cut] = sounded / FRAMES_PER_SECOND, gap + dip, 1
+        if cut:
+            leap = abs(semitones[cut, 0] - semitones[cut - 1, 0])
+            change[cut] = _chance_of_change(gap, step, leap, weight[cut - 1, 0], weight[cut, 0])
+        most_pieces[cut] = 1
+        for extra in range(1, LONGEST):
+            unlike_a_note = 0.0
+            for term in range(len(SEGMENT_TERMS)):
+                unlike_a_note += terms[cut, extra, term] * _UNLIKE_A_NOTE[term]
+            if unlike_a_note > _MOST_UNLIKE_A_NOTE or not weight[cut, extra]:
+                break
+            most_pieces[cut] += 1
+    return sounded_seconds, onset, change, most_pieces
+
+
 def segments_of(contour: Contour) -> Segments:
     signs = _onset_signs(contour.semitones, contour.voiced, contour.loudness_db)
     strength = signs @ _SIGN_STRENGTHS
@@ -129,29 +161,10 @@ def segments_of(contour: Contour) -> Segments:
         np.flatnonzero(_cuts(strength, contour.voiced, np.argsort(-strength, kind="stable")) == 0), len(contour)
     )
     tables, terms = _describe(contour.semitones, contour.voiced, signs, cuts)
-    sounded = np.concatenate([[0], np.cumsum(contour.voiced)])[cuts] / FRAMES_PER_SECOND
-    onset = signs[cuts[:-1], 0] + signs[cuts[:-1], 2]
-    change = _chance_of_change(signs[cuts[1:-1]], tables[0, :, 0], tables[1, :, 0])
-    unlike_a_note = terms[:, 1:] @ _UNLIKE_A_NOTE > _MOST_UNLIKE_A_NOTE
-    most_pieces = 1 + np.cumprod(~unlike_a_note & (tables[1, :, 1:] > 0), axis=1).sum(axis=1)
+    sounded_seconds, onset, change, most_pieces = _describe_cuts(contour.voiced, signs, cuts, tables, terms)
     return Segments(
-        cuts, sounded.astype(np.float32), onset, change, most_pieces, tables[0], tables[1], tables[2], tables[3], terms
+        cuts, sounded_seconds, onset, change, most_pieces, tables[0], tables[1], tables[2], tables[3], terms
     )
-
-
-def _chance_of_change(signs: Floats, piece_semitones: Floats, piece_weight: Floats) -> Floats:
-    """For the start of each piece. `signs` has a row for each cut between two pieces."""
-    leap, held = abs(np.diff(piece_semitones)), np.minimum(piece_weight, 1)
-    traits = {
-        "constant": np.ones_like(leap),
-        "gap": signs[:, 0],
-        "step": signs[:, 1],
-        "leap": leap / (leap + 1),
-        "held_after": held[1:],
-        "held_before": held[:-1],
-    }
-    log_odds = sum(weight * traits[name] for name, weight in _CHANGE_WEIGHTS.items())
-    return np.append(1, 1 / (1 + np.exp(-log_odds))).astype(np.float32)
 
 
 def line_of(contour: Contour, hum: Segments) -> Line:

@@ -7,15 +7,40 @@ that agreement is whether the rest of the two melodies holds the same figures.
 import numpy as np
 
 from humdex.music.arrays import Doubles, Floats, Ints, Longs
-from humdex.music.jit import kernel
+from humdex.music.jit import f32, kernel
 
 _FIGURE_INTERVALS = 6  # shorter figures are common to unrelated tunes, and longer ones seldom survive an arranger
 _FIGURES = 16**_FIGURE_INTERVALS
 _SLOTS = 4093  # a prime, into which figures are hashed
 _REACH_NOTES = 150  # on each side of the passage
 # The less two passages agree on the hum, and the further apart their scores are, the more figures they must share.
-_AGREEMENTS, _SHARES_NEEDED = (0.5, 0.85), (0.3, 0.16)
+_LEAST_AGREEMENT, _FULL_AGREEMENT, _MOST_SHARE, _LEAST_SHARE = 0.5, 0.85, 0.3, 0.16
 _SHARE_FOR_EACH_POINT, _MOST_POINTS = 0.02, 15
+
+
+@kernel
+def agreement_on(
+    sounded_seconds: Floats, semitones: Floats, note: Ints, key_shift: Doubles
+) -> tuple[Doubles, Longs, Longs]:
+    """The share of the hum on which each two paths have the same pitch, and each path's first and last note."""
+    count, pieces = len(note), len(sounded_seconds) - 1
+    pitch, agreement = np.empty((count, pieces), np.float32), np.empty((count, count))
+    first, last = np.empty(count, np.int64), np.empty(count, np.int64)
+    for p in range(count):
+        start = 0
+        while note[p, start] < 0:
+            start += 1
+        first[p] = last[p] = note[p, start]
+        for piece in range(pieces):
+            last[p] = max(last[p], note[p, piece])
+            pitch[p, piece] = semitones[last[p]]
+        for other in range(p + 1):
+            key, agreed = f32(np.rint(key_shift[p] - key_shift[other])), f32(0)
+            for piece in range(pieces):
+                seconds = sounded_seconds[piece + 1] - sounded_seconds[piece]
+                agreed += seconds if abs(pitch[other, piece] - pitch[p, piece] - key) < f32(0.5) else f32(0)
+            agreement[p, other] = agreement[other, p] = agreed / sounded_seconds[-1]
+    return agreement, first, last
 
 
 @kernel
@@ -57,11 +82,24 @@ def shared_figures(semitones: Floats, first_note: Ints, melody: Longs, first: Lo
 
 def tunes_of(agreement: Doubles, shares: Doubles, scores: Doubles) -> Longs:
     """For each passage, the best one that holds the same tune, which may be itself. A version of a version counts."""
-    needed = np.interp(agreement, _AGREEMENTS, _SHARES_NEEDED, left=np.inf)
-    needed += _SHARE_FOR_EACH_POINT * np.minimum(abs(scores - scores[:, None]), _MOST_POINTS)
-    alike = np.sqrt(shares * shares.T) >= needed
-    tune, best_first = np.arange(len(alike)), np.argsort(scores, kind="stable")
-    for place in np.flatnonzero(np.tril(alike[np.ix_(best_first, best_first)], -1).any(axis=1)):
-        better = best_first[:place]
-        tune[best_first[place]] = tune[better[alike[best_first[place], better].argmax()]]
+    return _tunes(agreement, shares, scores, np.argsort(scores, kind="stable"))
+
+
+@kernel
+def _tunes(agreement: Doubles, shares: Doubles, scores: Doubles, best_first: Longs) -> Longs:
+    tune = np.empty_like(best_first)
+    for place, p in enumerate(best_first):
+        tune[p] = p
+        for better in best_first[:place]:
+            doubt = max(_FULL_AGREEMENT - agreement[p, better], 0.0) / (_FULL_AGREEMENT - _LEAST_AGREEMENT)
+            needed = _LEAST_SHARE + doubt * (_MOST_SHARE - _LEAST_SHARE)
+            needed += _SHARE_FOR_EACH_POINT * min(scores[p] - scores[better], _MOST_POINTS)
+            if doubt <= 1 and np.sqrt(shares[p, better] * shares[better, p]) >= needed:
+                tune[p] = tune[better]
+                break
     return tune
+
+
+def leaders_of(tunes: Longs) -> Longs:
+    """The best passage of each tune."""
+    return np.flatnonzero(tunes == np.arange(len(tunes)))
