@@ -16,6 +16,7 @@ import numpy as np
 
 from humdex.formats.errors import UnusableFile
 from humdex.formats.midi.file import MidiFile, read_midi
+from humdex.formats.midi.reader import MIDI
 from humdex.formats.parts import hints as part_hints
 from humdex.formats.parts.candidates import Candidate, candidates_of
 from humdex.formats.parts.figures import SHORT, figures
@@ -50,6 +51,8 @@ def labelled(folder: Path) -> Iterator[tuple[MidiFile, Melody]]:
 def self_labelled(folder: Path, leave_out: Path) -> Iterator[tuple[MidiFile, Melody]]:
     with SourceReader() as reader:
         for source in find_sources(folder, leave_out=leave_out).sources:
+            if source.reader is not MIDI:
+                continue
             try:
                 midi = read_midi(reader.read(source))
                 pointed_at = [each for each in candidates_of(midi) if _is_pointed_at(each, midi)]

@@ -222,8 +222,8 @@ def test_decoding_leaves_no_filter_graph_for_the_garbage_collector():
     gc.collect()
     gc.disable()
     try:
-        graphs = sum(isinstance(each, av.filter.Graph) for each in gc.get_objects())
+        graphs = sum(type(each) is av.filter.Graph for each in gc.get_objects())
         decode_file(clip, ClipLimits())
-        assert sum(isinstance(each, av.filter.Graph) for each in gc.get_objects()) == graphs
+        assert sum(type(each) is av.filter.Graph for each in gc.get_objects()) == graphs
     finally:
         gc.enable()

@@ -22,7 +22,7 @@ def test_index_then_info(tmp_path):
     assert "nothing has changed" in run("index", songs, index).stdout
 
     info = json.loads(run("info", index, "--json").stdout)
-    assert (info["songs"], info["files"], info["format_version"]) == (2, 3, 2)
+    assert (info["songs"], info["files"], info["format_version"]) == (2, 3, 3)
     assert info["soundcompass"] == {"window_beats": 8, "slide_beats": 4, "cell_beats": 0.5, "base_tone": "mean"}
     assert "Skipped bad.mid" in run("info", index, "--skipped").stdout
 

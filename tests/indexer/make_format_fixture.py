@@ -10,6 +10,7 @@ from pathlib import Path
 from humdex.indexer.build import build_index
 from humdex.indexer.store.generation import FORMAT_VERSION
 from tests.formats.midi_bytes import line, midi, name, write_files
+from tests.formats.recording_files import recording
 from tests.search.karaoke import sung
 
 FIXTURES = Path(__file__).with_name("stored_formats")
@@ -31,5 +32,6 @@ if __name__ == "__main__":
     fixture = FIXTURES / str(FORMAT_VERSION)
     shutil.rmtree(fixture, ignore_errors=True)
     with tempfile.TemporaryDirectory() as songs:
+        write_files(Path(songs), {"z.mp3": recording("mp3", title="A hum")})
         build_index(write_collection(Path(songs)), fixture, encoding="big5", compass_changes={"window_beats": 12})
     (fixture / "humdex-index.lock").unlink(missing_ok=True)

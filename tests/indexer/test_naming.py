@@ -178,3 +178,18 @@ def test_an_update_renames_the_songs_that_it_does_not_read(tmp_path):
     assert (files_read, songs[0].title, songs[0].artist) == (2, "wloo", "ABBA")
     build_index(tmp_path / "songs", tmp_path / "fresh")
     assert songs == list(open_index(tmp_path / "fresh").songs)
+
+
+@pytest.mark.parametrize(
+    ("path", "tags", "name"),
+    [
+        ("Nina Simone/Pastel Blues/01 Be My Husband.mp3", (), ("Be My Husband", "Nina Simone")),
+        ("Music/Queen/Greatest Hits/03 - Killer Queen.flac", (), ("Killer Queen", "Queen")),
+        ("Pink Floyd/The Wall/CD 2/01 Hey You.m4a", (), ("Hey You", "Pink Floyd")),
+        ("Summer Sampler/CD1/01 Hey You.ogg", (), ("Hey You", "")),
+        ("ABBA - Waterloo.opus", (), ("Waterloo", "ABBA")),
+        ("Queen/Innuendo/01 Track.mp3", ("Heroes", "David Bowie"), ("Heroes", "David Bowie")),
+    ],
+)
+def test_recordings_go_by_their_tags_or_else_their_place(path, tags, name):
+    assert names_of([Stated(path, "", *tags)], None) == [name]

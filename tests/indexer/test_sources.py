@@ -8,9 +8,14 @@ import zlib
 import pytest
 
 from humdex.indexer.build import build_index
-from humdex.indexer.collection.sources import read_named_file
+from humdex.indexer.collection.sources import open_named_file
 from humdex.indexer.index import open_index
 from tests.formats.midi_bytes import line, midi, song, write_files
+
+
+def read_named_file(path):
+    with open_named_file(path) as file:
+        return file.read()
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):

@@ -8,13 +8,14 @@ from typing import Any
 
 import click
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from humdex.cli.index_report import counted, print_description, print_skipped
 from humdex.cli.terminal_text import inert
 
 # A run makes records for every song and keeps them all, so frequent collections would only walk them again.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_PACE_SECONDS = 300  # the time left is judged from so long a stretch, since one recording can take many seconds
 
 
 @click.command()
@@ -29,7 +30,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 def command(
     songs_dir: Path, index_dir: Path, encoding: str | None, allow_removals: bool, **compass_options: Any
 ) -> None:
-    """Index the MIDI, MusicXML and ABC files under SONGS_DIR into INDEX_DIR.
+    """Index the recordings and the MIDI, MusicXML and ABC files under SONGS_DIR into INDEX_DIR.
 
     Run it again to pick up new, changed and deleted files. The index remembers its options.
     """
@@ -39,8 +40,9 @@ def command(
 
     console = Console(stderr=True)
     can_ask = bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()  # before the bar stands in for stderr
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), "left")
+    options: dict[str, Any] = {"transient": True, "speed_estimate_period": _PACE_SECONDS}
+    with Progress(*columns, console=console, disable=not console.is_terminal, **options) as progress:
         task = progress.add_task("Looking for files", total=None)
 
         def ask(removal: str) -> bool:
@@ -64,6 +66,8 @@ def command(
     for warning in summary.warnings:
         click.echo(f"Warning: {inert(warning)}", err=True)
     changes = f"added {counted(summary.songs_added, 'song')}, removed {summary.songs_removed:,}"
+    if summary.recordings_transcribed:
+        changes = f"transcribed {counted(summary.recordings_transcribed, 'recording')}, {changes}"
     work = f"read {counted(summary.files_read, 'file')}, {changes}" if summary.written else "nothing has changed"
     click.echo(f"Indexed {inert(songs_dir)} into {inert(index_dir)} in {time.perf_counter() - began:.1f} s: {work}.")
     others = ", ".join(f"{count:,} {extension}" for extension, count in summary.other_files.most_common())

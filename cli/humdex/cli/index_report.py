@@ -19,6 +19,7 @@ def print_description(index: "Description", more: dict[str, str]) -> None:
     copies = index.files - index.songs
     rows = {
         "Songs": f"{index.songs:,}" + (f", and {counted(copies, 'identical file')}" if copies else ""),
+        "Recordings": f"{index.recordings:,} of the songs" if index.recordings else "",
         "Melodies": f"{index.melodies:,}, with {index.notes:,} notes",
         "Windows": ", ".join(f"{count:,} for {name}" for name, count in index.windows.items()),
         "Size": f"{index.size_bytes / 1e6:,.1f} MB",

@@ -15,12 +15,12 @@ from humdex.errors import HumdexError
 # The summaries live here so that `humdex --help` imports no subcommand.
 SUBCOMMANDS = {
     "demo": "Try humdex on the bundled tunes.",
-    "index": "Index a folder of MIDI files, scores and tune books, or pick up its changes.",
+    "index": "Index a folder of recordings, MIDI files and scores, or pick up its changes.",
     "serve": "Answer searches over gRPC, and on a web page if asked.",
     "hum": "Hum into the microphone and get the song.",
     "search": "Find the song in a recording, a MIDI file, a score or typed notes.",
     "songs": "Find songs by words of their title, artist or lyrics.",
-    "melody": "Show which part of a MIDI file or score is taken as its melody.",
+    "melody": "Show what is taken as the melody of a recording, MIDI file or score.",
     "info": "Describe an index.",
     "eval": "Measure accuracy and speed on labelled queries.",
 }

@@ -38,6 +38,7 @@ def command(
     """List the parts of FILE, and show which are indexed as its melody.
 
     FILE is a MIDI file, a MusicXML score or an ABC file. Name one tune of a book by its number, as in book.abc#12.
+    For a recording, the parts are the lines that are heard in it.
     """
     from humdex.formats.midi.writer import melody_to_midi
     from humdex.indexer.inspection.melody_plot import draw_melody

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import IO, Any, Literal, cast
 
 import av
 import av.filter
@@ -34,17 +34,38 @@ _PCM_BYTES_PER_BATCH = 2**20
 _LEAST_COUNTED_RATE_HZ = 48_000  # a channel is as much work to track at a low rate as at a usual one
 _LOUDEST_SAMPLE = 2.0**32  # some tools write floats on the scale of integers
 # PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless told not to. PyAV 19 has no such option.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
-class _Converter:
-    """Turns one stream's frames into (channels, samples) at the tracker's rate, and holds the stream to the limits."""
+class _FileForFFmpeg:
+    """A damaged header can point anywhere. FFmpeg expects -1 for that, and PyAV would print an exception."""
 
-    def __init__(self, limits: ClipLimits) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.read, self.tell = file, file.read, file.tell
+        self.name = str(getattr(file, "name", ""))  # its extension helps to tell the format
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1
+
+
+def open_container(file: IO[bytes], *, ignore_wav_length: bool) -> av.container.InputContainer:
+    """Opens an audio file that may be anything at all."""
+    options = _CONTAINER_OPTIONS | ({"ignore_length": "1"} if ignore_wav_length else {})
+    container = av.open(_FileForFFmpeg(file), "r", options=_CODEC_OPTIONS, container_options=options, **_LENIENT_TAGS)
+    return cast(av.container.InputContainer, container)
+
+
+class Converter:
+    """Turns one stream's frames into (channels, samples) at one rate, and holds the stream to the limits."""
+
+    def __init__(self, limits: ClipLimits, rate_hz: int = SAMPLE_RATE_HZ) -> None:
         self.seconds = 0.0
         self.counted_samples = 0.0
         self.channels = 0  # the most that it has had
-        self._limits = limits
+        self._limits, self._rate_hz = limits, rate_hz
         self._source: tuple[str, int, int] | None = None
         self._resampler = av.AudioResampler()
         self._resampled: list[av.AudioFrame] = []
@@ -56,7 +77,7 @@ class _Converter:
             _check_layout(frame.sample_rate, channels, self._limits)
             self.flush()
             self._source, self.channels = source, max(self.channels, channels)
-            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE_HZ, threads=1)
+            self._resampler = av.AudioResampler("flt", rate=self._rate_hz, threads=1)
         seconds = frame.samples / frame.sample_rate
         self.seconds += seconds
         self.counted_samples += max(frame.samples * channels, seconds * self.channels * _LEAST_COUNTED_RATE_HZ)
@@ -118,15 +139,8 @@ def decode_channels(data: bytes, limits: ClipLimits, checkpoint: Checkpoint = ca
     limits.check_clip_bytes(len(data))
     if not data:
         raise Refusal(Reason.UNDECODABLE, "the audio file is empty")
-    wav_options = {"ignore_length": "1"} if understates_its_length(data) else {}
     try:
-        with av.open(
-            io.BytesIO(data),
-            "r",
-            options=_CODEC_OPTIONS,
-            container_options=_CONTAINER_OPTIONS | wav_options,
-            **_LENIENT_TAGS,
-        ) as file:
+        with open_container(io.BytesIO(data), ignore_wav_length=understates_its_length(data)) as file:
             if not file.streams.audio:
                 raise Refusal(Reason.UNDECODABLE, "the file holds no audio track")
             streams = _converted_streams(file, limits, checkpoint)
@@ -142,7 +156,7 @@ def decode_channels(data: bytes, limits: ClipLimits, checkpoint: Checkpoint = ca
 
 
 def _converted_streams(file: av.container.InputContainer, limits: ClipLimits, checkpoint: Checkpoint) -> list[Floats]:
-    converters: dict[int, _Converter] = defaultdict(lambda: _Converter(limits))
+    converters: dict[int, Converter] = defaultdict(lambda: Converter(limits))
     for stream, frame in _readable_frames(file, limits.channels, checkpoint):
         converters[stream].add(frame)
         if len(converters) > 1:
@@ -152,7 +166,7 @@ def _converted_streams(file: av.container.InputContainer, limits: ClipLimits, ch
     return [converter.take() for converter in converters.values()]
 
 
-def _check_together(streams: Collection[_Converter], limits: ClipLimits) -> None:
+def _check_together(streams: Collection[Converter], limits: ClipLimits) -> None:
     channels, seconds = sum(stream.channels for stream in streams), max(stream.seconds for stream in streams)
     check_range("channels", channels, 1, limits.channels)
     counted = max(sum(stream.counted_samples for stream in streams), channels * seconds * _LEAST_COUNTED_RATE_HZ)
@@ -195,7 +209,7 @@ class PcmDecoder:
         self._sample_type = np.dtype(layout.sample_type)
         self._moment_bytes = self._sample_type.itemsize * self._channels
         self._limits = limits
-        self._converter = _Converter(limits)
+        self._converter = Converter(limits)
         self._bytes = 0
         self._unfinished = b""
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
+from humdex.audio.mix.transcription import Transcription
 from humdex.formats.errors import UnusableFile
 from humdex.formats.midi.file import MidiFile
 from humdex.formats.parts.melody_choice import choose_melodies
@@ -41,25 +42,54 @@ class WrittenSong(NamedTuple):
         return SongInFile(melodies, self.title, problem, self.label, self.artist, self.lyrics)
 
 
-@dataclass(frozen=True)
-class Reader:
-    """One format. `read(data, part, encoding)` gives at least one song, or raises `UnusableFile`.
+class Survey(NamedTuple):
+    """What can be known of a recording without decoding it."""
 
-    `part` is the user's own choice of melody, or "". `encoding` is that of text which is not Unicode, or None to guess.
-    `open_song(data, label, encoding)` gives the song with that label, or for "" the first, and reads no other.
-    `read` refuses more than `max_file_bytes`. Any other exception from it is a fault in humdex, and fails the build.
+    song: SongInFile  # as its tags have it, with no melodies
+    digest: str  # of its audio, so a file keeps it when it is retagged
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """What the indexer needs to know of any kind of file.
+
+    A reader raises `UnusableFile`, as it does for more than `max_file_bytes`. Any other exception from it is a fault in
+    humdex, and fails the build.
     """
 
     name: str
     extensions: tuple[str, ...]  # in lower case, with the dot
+    max_file_bytes: int
+    typical_cpu_seconds: float  # for one file; decides whether more processes are worth starting
+    process_memory_bytes: int  # what a process needs to read the largest file
+    revision: str  # files are read again when it changes
+    states_titles: bool = False  # it has a field for the title, which is then better than the file's name
+    marks_its_end: bool = True  # if not, being whole is only a hint, to be weighed with what the file held before
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader(Format):
+    """A format of written music, whose files are read whole. `read(data, part, encoding)` gives at least one song.
+
+    `part` is the user's own choice of melody, or "". `encoding` is that of text which is not Unicode, or None to guess.
+    `open_song(data, label, encoding)` gives the song with that label, or for "" the first, and reads no other.
+    Its revision is the digest that tests/indexer/test_readers.py works out.
+    """
+
     recognises: Callable[[bytes], bool]  # by its bytes alone, and never another format's file
     is_whole: Callable[[bytes], bool]  # false for what a copy leaves when it stops halfway, if the format can tell
     read: Callable[[bytes, str, str | None], list[SongInFile]]
     open_song: Callable[[bytes, str, str | None], WrittenSong]
-    max_file_bytes: int
-    typical_cpu_seconds: float  # for one file; decides whether more processes are worth starting
-    process_memory_bytes: int  # what a process needs to read the largest file
-    revision: str  # the digest that tests/indexer/test_readers.py works out; files are read again when it changes
     shared_extensions: tuple[str, ...] = ()  # unrelated files have these too: `recognises` tells from their opening
-    states_titles: bool = False  # it has a field for the title, which is then better than the file's name
-    marks_its_end: bool = True  # if not, `is_whole` is only a hint, to be weighed with what the file held before
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingReader(Format):
+    """Audio, which is read as a stream. `survey(file, encoding)` is quick.
+
+    `hear(file)` is slow. It gives the transcription, and the digest of the audio that it heard.
+    """
+
+    survey: Callable[[IO[bytes], str | None], Survey]
+    hear: Callable[[IO[bytes]], tuple[Transcription, str]]

@@ -20,10 +20,13 @@ from humdex.indexer.errors import IndexerError, LargeRemoval
 from humdex.indexer.inspection.description import Description
 from humdex.indexer.ledger import Ledger
 from humdex.indexer.lookup.tables import LookupTables
+from humdex.indexer.reading import OnProgress
 from humdex.indexer.removals import large_removal, lost_details, some_of, songs_missing
 from humdex.indexer.store.catalogue import Catalogue
 from humdex.indexer.store.generation import MANIFEST_NAME, Generation, sole_writer
-from humdex.indexer.update import OnProgress, Update
+from humdex.indexer.store.journal import Journal
+from humdex.indexer.transcribing import Transcriber
+from humdex.indexer.update import Update
 from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.indexer.windows.soundcompass import CompassParameters
 
@@ -35,6 +38,7 @@ class BuildSummary:
     index: Description
     written: bool
     files_read: int
+    recordings_transcribed: int
     files_removed: int
     songs_added: int  # one that was moved or edited is neither added nor removed
     songs_removed: int
@@ -69,7 +73,9 @@ def build_index(
             parameters = replace(earlier.compass_parameters, **(compass_changes or {}))
         except ValueError as error:
             raise IndexerError(str(error)) from None
-        update = Update(earlier, encoding, Ledger(folder=xxhash.xxh3_64_hexdigest(os.fsencode(songs_dir.resolve()))))
+        place, journal = songs_dir.resolve(), Journal(index_dir)
+        ledger = Ledger(folder=xxhash.xxh3_64_hexdigest(os.fsencode(place)))
+        update = Update(earlier, encoding, ledger, Transcriber(earlier, journal))
         update.gather(collection, on_progress)
         if update.faults and not update.songs:
             raise _own_fault(update.faults, "Nothing was changed.")
@@ -86,13 +92,16 @@ def build_index(
 
         skipped = [each._asdict() for each in update.skipped]
         generation = earlier.generation
-        if not generation or not earlier.holds(update.songs, update.ledger, skipped, parameters, encoding):
+        is_same = earlier.holds(update.songs, update.ledger, skipped, parameters, encoding)
+        if not generation or not is_same or earlier.has_recordings_elsewhere(place):
             generation = Generation(index_dir)
             _store_music(generation, update, parameters, on_progress)
+            index.store_recordings(generation, update.songs, update.salience(), place)
             generation.write_json("sources.json.gz", update.ledger.to_json())
             generation.write_json("skipped.json.gz", skipped)
             generation.facts.update(encoding=encoding, files=sum(len(song.paths) for song in update.songs))
             generation.make_current()
+        journal.clear()
         if update.faults:
             raise _own_fault(update.faults, "Their earlier songs are kept, and the other files are indexed.")
         repair = ["The index was damaged, so it has been built afresh."] if earlier.is_damaged else []
@@ -100,6 +109,7 @@ def build_index(
             index=Description.of(generation),
             written=generation is not earlier.generation,
             files_read=update.files_read,
+            recordings_transcribed=update.transcriber.transcribed,
             files_removed=len(earlier.ledger.files.keys() - update.ledger.files.keys()),
             songs_added=len(songs_missing(update.songs, update.ledger, earlier.ledger)),
             songs_removed=len(gone),

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from humdex.formats.reader import RecordingReader, SongInFile
 from humdex.indexer import index
 from humdex.indexer.errors import DamagedIndex
 from humdex.indexer.ledger import FileRecord, Ledger
 from humdex.indexer.lookup.lyrics_index import LyricsIndex
 from humdex.indexer.lookup.tables import LookupTables
-from humdex.indexer.reading import Job
+from humdex.indexer.reading import FileContents, Job
 from humdex.indexer.store.catalogue import Song
 from humdex.indexer.store.generation import MANIFEST_NAME, Generation
 from humdex.indexer.store.texts import Texts
@@ -37,6 +39,7 @@ class EarlierIndex:
     song_by_path: dict[str, int] = field(default_factory=dict)
     melodies: MelodyTable | None = None
     lyrics: Texts | None = None
+    salience: Texts | None = None
 
     @classmethod
     def settings_only(cls, folder: Path) -> "EarlierIndex":
@@ -61,7 +64,9 @@ class EarlierIndex:
         self.ledger = Ledger.from_json(generation.read_json("sources.json.gz"), self.songs, self.encoding)
         self.song_by_key = {key: number for number, key in enumerate(self.ledger.keys)}
         self.song_by_path = {path: number for number, song in enumerate(self.songs) for path in song.paths}
-        self.lyrics = index.stored_lyrics(generation)
+        with suppress(DamagedIndex):  # the check below reports it, once the salience has been saved
+            self.lyrics = index.stored_lyrics(generation)
+        self.salience = index.stored_salience(generation)
         generation.check()
         self.generation = generation
 
@@ -71,7 +76,20 @@ class EarlierIndex:
         now = (job.source.stamp, job.part, job.source.reader.revision, encoding)
         if not file or not file.digest or (file.stamp, file.part, file.revision, self.encoding) != now:
             return None
+        if self.lyrics is None or (self.salience is None and isinstance(job.source.reader, RecordingReader)):
+            return None  # they were damaged
         return file if all(file.key(song) in self.song_by_key for song in file.songs if song.usable) else None
+
+    def recording_with(self, digest: str, revision: str) -> FileContents | None:
+        """What was heard in this audio, whichever file held it."""
+        if self.salience is None or not (file := self._file_by_contents.get((digest, revision))):
+            return None
+        [song] = file.songs
+        return FileContents([SongInFile(self.melodies_of(file.key(song)), problem=song.problem)], digest, file.is_whole)
+
+    @cached_property
+    def _file_by_contents(self) -> dict[tuple[str, str], FileRecord]:
+        return {(file.digest, file.revision): file for file in self.ledger.files.values()}
 
     def melodies_of(self, key: str) -> list[Melody]:
         if self.melodies is None or key not in self.song_by_key:
@@ -93,6 +111,9 @@ class EarlierIndex:
         windows = index.stored_windows(self.generation, name)
         first_note = self.generation.read_array("melodies.first_note.npy")
         return EarlierWindows(windows, first_note, numbers) if windows else None
+
+    def has_recordings_elsewhere(self, songs_dir: Path) -> bool:
+        return self.generation is not None and index.stored_recordings_dir(self.generation) not in (None, songs_dir)
 
     def lyrics_index(self) -> LyricsIndex | None:
         is_current = self.generation and LookupTables.are_current(self.generation)

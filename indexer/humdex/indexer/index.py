@@ -1,18 +1,22 @@
 """An index as the server uses it, and how it is laid out in files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
+from humdex.audio.mix import transcription
 from humdex.indexer.lookup.tables import LookupTables
-from humdex.indexer.store.catalogue import Catalogue
+from humdex.indexer.store.catalogue import Catalogue, Song
 from humdex.indexer.store.generation import Generation
 from humdex.indexer.store.texts import Texts
 from humdex.indexer.windows.registry import WINDOW_BUILDERS
 from humdex.indexer.windows.soundcompass import CompassParameters
 from humdex.indexer.windows.window_set import WindowSet
+from humdex.music.arrays import Bools
 from humdex.music.melody import Melody, MelodyTable
 
 
@@ -27,6 +31,10 @@ class Index:
     compass_parameters: CompassParameters
     lyrics: Texts  # each song's `packed_lyrics`
     lookup: LookupTables
+    is_recording: Bools  # for each song
+    salience: Texts  # each recording's `Transcription.salience`; empty if another revision transcribed it
+    recordings_dir: Path | None  # where the collection was when it was indexed, if it has recordings
+    encoding: str | None  # the user's word on the collection's text
 
 
 def current_generation(folder: str | PathLike[str]) -> str:
@@ -51,7 +59,9 @@ def _open(generation: Generation) -> Index:
     songs, lyrics = stored_songs(generation), stored_lyrics(generation)
     is_current = LookupTables.are_current(generation)
     lookup = LookupTables.read(generation) if is_current else LookupTables.of(list(songs), lyrics)
-    return Index(generation.name, songs, melodies, windows, parameters, lyrics, lookup)
+    recordings = _stored_is_recording(generation), stored_salience(generation), stored_recordings_dir(generation)
+    encoding = generation.facts["encoding"]
+    return Index(generation.name, songs, melodies, windows, parameters, lyrics, lookup, *recordings, encoding)
 
 
 def stored_songs(generation: Generation) -> Catalogue:
@@ -60,8 +70,24 @@ def stored_songs(generation: Generation) -> Catalogue:
 
 def stored_lyrics(generation: Generation) -> Texts:
     if generation.format_version == 1:
-        return Texts.of([b""] * generation.facts["songs"])
+        return Texts.empty(generation.facts["songs"])
     return Texts.read(generation, "lyrics")
+
+
+def _stored_is_recording(generation: Generation) -> Bools:
+    if "recordings" not in generation.facts:
+        return np.frombuffer(bytes(generation.facts["songs"]), np.bool_)
+    return generation.read_array("songs.is_recording.npy")
+
+
+def stored_salience(generation: Generation) -> Texts:
+    if generation.facts.get("recordings", {}).get("revision") != transcription.REVISION:
+        return Texts.empty(generation.facts["songs"])
+    return Texts.read_bulky(generation, "salience")
+
+
+def stored_recordings_dir(generation: Generation) -> Path | None:
+    return Path(generation.facts["recordings"]["folder"]) if "recordings" in generation.facts else None
 
 
 def stored_melodies(generation: Generation) -> MelodyTable:
@@ -103,6 +129,15 @@ def store_songs(
         soundcompass=asdict(parameters),
         windows={},
     )
+
+
+def store_recordings(generation: Generation, songs: Sequence[Song], salience: Iterable[bytes], folder: Path) -> None:
+    """An index of written songs alone gets nothing."""
+    is_recording = np.array([song.is_recording for song in songs], np.bool_)
+    if count := int(is_recording.sum()):
+        generation.write_array("songs.is_recording.npy", is_recording)
+        Texts.write_bulky(generation, "salience", salience)
+        generation.facts["recordings"] = {"count": count, "revision": transcription.REVISION, "folder": str(folder)}
 
 
 def store_windows(generation: Generation, name: str, windows: WindowSet) -> None:

@@ -39,6 +39,10 @@ class FileRecord(NamedTuple):
         return f"{self.digest}#{song.label}#{self.part}"
 
 
+def digest_in(key: str) -> str:
+    return key.partition("#")[0]
+
+
 def song_path(file_path: str, song: SongRecord) -> str:
     return f"{file_path}#{song.label}" if song.label else file_path
 

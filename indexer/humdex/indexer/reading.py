@@ -1,25 +1,22 @@
-"""Reading many files on every core, so that no file can stop the rest."""
+"""Reading many files of written music on every core, so that no file can stop the rest."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing.connection import Connection
 from typing import NamedTuple
 
-import loky
 import xxhash
 
 from humdex.formats.errors import UnusableFile
-from humdex.formats.reader import SongInFile
+from humdex.formats.reader import Reader, SongInFile
 from humdex.indexer.collection.sources import READ_ERRORS, Source, SourceReader, cause_of, made_distinct
 from humdex.indexer.errors import IndexerError
+from humdex.indexer.workers import Pool, may_start_processes
 from humdex.music.cores import CORES, memory_limit_bytes
 
 FEWEST_NOTES = 4
+
+# Called with the name of a stage, the work done and the work in all.
+OnProgress = Callable[[str, int, int], object]
 
 _PROCESS_START_SECONDS = 0.6  # less work than this is done sooner than a process starts
 _POOL_SHARE_OF_MEMORY = 0.5  # the rest is for the melodies that the pool sends back
@@ -49,7 +46,7 @@ def read_all(jobs: Sequence[Job], encoding: str | None) -> Iterator[FileContents
 
 
 def processes_for(jobs: Sequence[Job]) -> int:
-    if not jobs or multiprocessing.current_process().daemon:  # which may start no processes
+    if not jobs or not may_start_processes():
         return 1
     worth_starting = sum(job.source.reader.typical_cpu_seconds for job in jobs) / _PROCESS_START_SECONDS
     fitting = _POOL_SHARE_OF_MEMORY * memory_limit_bytes() / max(job.source.reader.process_memory_bytes for job in jobs)
@@ -59,45 +56,18 @@ def processes_for(jobs: Sequence[Job]) -> int:
 def read_in_processes(jobs: Sequence[Job], encoding: str | None, processes: int) -> Iterator[FileContents]:
     size = max(1, len(jobs) // (processes * _BATCHES_PER_PROCESS))
     batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-    futures = []
-    workers_end, parents_end = multiprocessing.Pipe(duplex=False)
-    # loky neither forks, which is unsafe once FAISS has threads, nor runs the caller's script again, as spawning does.
-    pool = loky.ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(workers_end,))
-    with workers_end, parents_end:
-        try:
-            with _ignoring_ctrl_c():
-                futures = [pool.submit(_read_batch, batch, encoding) for batch in batches]
-            while futures:
-                yield from futures.pop(0).result()
-        except BrokenExecutor as error:
-            raise IndexerError(
-                "A process that reads files crashed or was killed, perhaps for lack of memory. Nothing was changed."
-            ) from error
-        finally:
-            pool.shutdown(kill_workers=bool(futures))
-
-
-@contextmanager
-def _ignoring_ctrl_c() -> Iterator[None]:
-    """Processes started meanwhile inherit this, and so print no traceback if Ctrl-C comes during their imports."""
-    with ExitStack() as restoring:
-        # A handler that is not Python's usual one belongs to the host, and might not be restored faithfully.
-        is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if is_usual and threading.current_thread() is threading.main_thread():
-            restoring.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
-        yield
-
-
-def _start_worker(from_parent: Connection) -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
-
-    def end_with_parent() -> None:
-        with suppress(EOFError, OSError):
-            from_parent.recv_bytes()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    pool, futures = Pool(processes), []
+    try:
+        for batch in batches:
+            futures.append(pool.submit(_read_batch, batch, encoding))
+        while futures:
+            yield from futures.pop(0).result()
+    except BrokenExecutor as error:
+        raise IndexerError(
+            "A process that reads files crashed or was killed, perhaps for lack of memory. Nothing was changed."
+        ) from error
+    finally:
+        pool.close(kill=bool(futures))
 
 
 def _read_batch(jobs: Sequence[Job], encoding: str | None) -> list[FileContents]:
@@ -115,12 +85,13 @@ def _read_here(jobs: Sequence[Job], encoding: str | None) -> Iterator[FileConten
 
 def _read(files: SourceReader, job: Job, encoding: str | None) -> FileContents:
     reader = job.source.reader
+    assert isinstance(reader, Reader)
     try:
         data = files.read(job.source)
     except READ_ERRORS as error:
         return FileContents([SongInFile((), problem=cause_of(error))])
     try:
-        songs = [_without_short_melodies(song) for song in reader.read(data, job.part, encoding)]
+        songs = [without_short_melodies(song) for song in reader.read(data, job.part, encoding)]
     except UnusableFile as error:
         songs = [SongInFile((), problem=str(error))]
     labels = made_distinct([song.label for song in songs]) if len(songs) > 1 else [""]
@@ -128,7 +99,7 @@ def _read(files: SourceReader, job: Job, encoding: str | None) -> FileContents:
     return FileContents(songs, xxhash.xxh3_128_hexdigest(data), bool(data) and reader.is_whole(data))
 
 
-def _without_short_melodies(song: SongInFile) -> SongInFile:
+def without_short_melodies(song: SongInFile) -> SongInFile:
     melodies = [melody for melody in song.melodies if len(melody) >= FEWEST_NOTES]
     problem = f"its melody has fewer than {FEWEST_NOTES} notes" if song.melodies and not melodies else song.problem
     return song._replace(melodies=melodies, problem=problem)

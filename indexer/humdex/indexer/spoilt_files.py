@@ -1,6 +1,6 @@
 """Telling a file that a copy left halfway from one that was edited."""
 
-from humdex.formats.reader import Reader, SongInFile
+from humdex.formats.reader import Format, SongInFile
 from humdex.indexer.earlier_index import EarlierIndex
 from humdex.indexer.ledger import FileRecord, SongRecord
 from humdex.indexer.reading import FileContents
@@ -8,7 +8,7 @@ from humdex.indexer.store.catalogue import packed_lyrics
 
 
 def is_spoilt(
-    earlier: EarlierIndex, before: FileRecord, now: FileRecord, contents: FileContents, reader: Reader
+    earlier: EarlierIndex, before: FileRecord, now: FileRecord, contents: FileContents, reader: Format
 ) -> bool:
     """Whether the file cannot be read, or has changed into what a copy leaves when it stops halfway."""
     if now.digest == before.digest:

@@ -1,27 +1,27 @@
 """The songs that a collection holds now: those read afresh, those unchanged, and those kept while out of reach."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from humdex.formats.reader import RecordingReader
+from humdex.formats.registry import names_a_recording
 from humdex.indexer.collection.song_list import Listing, SongLists, read_song_lists
 from humdex.indexer.collection.sources import Collection, Skipped
 from humdex.indexer.earlier_index import EarlierIndex
-from humdex.indexer.ledger import FileRecord, Ledger, SongRecord, song_path
+from humdex.indexer.ledger import FileRecord, Ledger, SongRecord, digest_in, song_path
 from humdex.indexer.naming.names import Name, Stated, names_of
-from humdex.indexer.reading import Job, read_all
+from humdex.indexer.reading import FileContents, Job, OnProgress, read_all
 from humdex.indexer.spoilt_files import is_spoilt
 from humdex.indexer.store.catalogue import Song, packed_lyrics
 from humdex.indexer.store.texts import Texts
+from humdex.indexer.transcribing import Transcriber
 from humdex.music.arrays import Ints
 from humdex.music.melody import Melody, MelodyTable
-
-# Called with the name of a stage, the steps done and the steps in all.
-OnProgress = Callable[[str, int, int], object]
 
 _NO_ROW = Listing()
 
@@ -33,10 +33,15 @@ class _Copy(NamedTuple):
     song: SongRecord
     key: str
     row: Listing | None
+    is_recording: bool
 
     @property
     def path(self) -> str:
         return song_path(self.file_path, self.song)
+
+    @property
+    def stated(self) -> Stated:
+        return Stated(self.file_path, self.song.label, self.song.title, self.song.artist)
 
 
 @dataclass
@@ -46,6 +51,7 @@ class Update:
     earlier: EarlierIndex
     encoding: str | None
     ledger: Ledger
+    transcriber: Transcriber
     songs: list[Song] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -99,32 +105,54 @@ class Update:
             ]
         )
 
+    def salience(self) -> Iterator[bytes]:
+        """Each song's, one at a time."""
+        stored, numbers = self.earlier.salience, self._kept | self.earlier.song_by_key
+        for key in self.ledger.keys:
+            if (new := self.transcriber.new_salience(digest_in(key))) is not None:
+                yield new
+            else:
+                yield stored[numbers[key]] if stored and key in numbers else b""
+
     def _read(self, collection: Collection, on_progress: OnProgress) -> None:
-        jobs = []
+        written: list[Job] = []
+        recordings: list[Job] = []
         for source in collection.sources:
-            job = Job(source, self.ledger.listings.get(source.path, Listing()).part)
+            is_recording = isinstance(source.reader, RecordingReader)
+            job = Job(source, "" if is_recording else self.ledger.listings.get(source.path, _NO_ROW).part)
             if file := self.earlier.record_for(job, self.encoding):
                 self.ledger.files[source.path] = file
             else:
-                jobs.append(job)
-        for contents, (source, part) in zip(read_all(jobs, self.encoding), jobs, strict=True):
-            songs = tuple(SongRecord(s.label, s.title, s.problem, bool(s.melodies), s.artist) for s in contents.songs)
-            file = FileRecord(source.stamp, part, source.reader.revision, contents.digest, contents.is_whole, songs)
-            before = self.earlier.ledger.files.get(source.path)
-            if contents.fault:
-                self.faults.append(f"{source.path}: {contents.fault}")
-            if before and before.usable and is_spoilt(self.earlier, before, file, contents, source.reader):
-                cause = "cut short" if file.usable else songs[0].problem if songs else ""
-                self._out_of_reach[source.path] = Skipped(source.path, cause)
-                self.skipped += [Skipped(source.path, cause)] if cause else []
-            elif songs:
-                self.ledger.files[source.path] = file
-                for song, found in zip(songs, contents.songs, strict=True):
-                    self._lyrics[file.key(song)] = packed_lyrics(found.lyrics)
-                    if not self.earlier.has_song(file.key(song), found.melodies):
-                        self._melodies[file.key(song)] = found.melodies
-            self.files_read += 1
-            on_progress("Reading files", self.files_read, len(jobs))
+                (recordings if is_recording else written).append(job)
+        unchanged = {file.digest for file in self.ledger.files.values()}
+        for contents, job in zip(read_all(written, self.encoding), written, strict=True):
+            self._take(job, contents, may_lack_lyrics=False)
+            on_progress("Reading files", self.files_read, len(written))
+        heard = self.transcriber.read_all(recordings, self.encoding, on_progress)
+        for contents, job in zip(heard, recordings, strict=True):
+            self._take(job, contents, may_lack_lyrics=contents.digest in unchanged)
+
+    def _take(self, job: Job, contents: FileContents, *, may_lack_lyrics: bool) -> None:
+        """Copies of one recording are tagged apart, so one `may_lack_lyrics` that the index has from another."""
+        source, part = job
+        songs = tuple(SongRecord(s.label, s.title, s.problem, bool(s.melodies), s.artist) for s in contents.songs)
+        file = FileRecord(source.stamp, part, source.reader.revision, contents.digest, contents.is_whole, songs)
+        before = self.earlier.ledger.files.get(source.path)
+        if contents.fault:
+            self.faults.append(f"{source.path}: {contents.fault}")
+        if before and before.usable and is_spoilt(self.earlier, before, file, contents, source.reader):
+            cause = "cut short" if file.usable else songs[0].problem if songs else ""
+            self._out_of_reach[source.path] = Skipped(source.path, cause)
+            self.skipped += [Skipped(source.path, cause)] if cause else []
+        elif songs:
+            self.ledger.files[source.path] = file
+            for song, found in zip(songs, contents.songs, strict=True):
+                key = file.key(song)
+                if found.lyrics or not may_lack_lyrics:
+                    self._lyrics[key] = self._lyrics.get(key) or packed_lyrics(found.lyrics)
+                if not self.earlier.has_song(key, found.melodies):
+                    self._melodies[key] = found.melodies
+        self.files_read += 1
 
     def _keep_what_is_out_of_reach(self) -> None:
         before = self.earlier.ledger
@@ -154,8 +182,10 @@ class Update:
         self.ledger.files = dict(sorted(self.ledger.files.items()))
         identical: dict[tuple[str, str], list[_Copy]] = {}
         for file_path, file in self.ledger.files.items():
+            is_recording = names_a_recording(file_path)
             for song in file.songs:
-                copy = _Copy(file_path, song, file.key(song), _row_of(self.ledger.listings, file_path, song))
+                row = _row_of(self.ledger.listings, file_path, song)
+                copy = _Copy(file_path, song, file.key(song), row, is_recording)
                 if song.usable:
                     identical.setdefault((file.digest, song.label), []).append(copy)
                     self.warnings += [f"{copy.path}: {song.problem}."] if song.problem else []
@@ -163,9 +193,13 @@ class Update:
                     self.skipped.append(Skipped(copy.path, song.problem))
         groups = [group for copies in identical.values() for group in _split_by_row(copies)]
         groups.sort(key=lambda group: group[0].path)
-        stated = [Stated(c.file_path, c.song.label, c.song.title, c.song.artist) for group in groups for c in group]
-        names = iter(names_of(stated, self.encoding))
+        # Each kind is named apart, so that audio beside written songs changes none of their names.
+        stated: dict[bool, list[Stated]] = {False: [], True: []}
         for group in groups:
+            stated[group[0].is_recording] += (copy.stated for copy in group)
+        names_by_kind = {is_recording: iter(names_of(songs, self.encoding)) for is_recording, songs in stated.items()}
+        for group in groups:
+            names = names_by_kind[group[0].is_recording]
             listed = next((copy for copy in group if copy.row), group[0])
             self.songs.append(_song_of(group, list(islice(names, len(group))), listed.row or _NO_ROW))
             self.ledger.keys.append(listed.key)
@@ -201,4 +235,5 @@ def _song_of(copies: list[_Copy], names: list[Name], row: Listing) -> Song:
     path, *other_paths = (copy.path for copy in copies)
     own, *others = ([row.title or name.title, row.artist or name.artist] for name in names)
     other_names = {other: name for other, name in zip(other_paths, others, strict=True) if name != own}
-    return Song(path, own[0], own[1], row.link, row.id, tuple(other_paths), dict(row.columns), other_names)
+    details = row.link, row.id, tuple(other_paths), dict(row.columns), other_names, copies[0].is_recording
+    return Song(path, own[0], own[1], *details)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16humdex/v1/search.proto\x12\thumdex.v1\"\xf9\x02\n\rSearchRequest\x12\x14\n\naudio_file\x18\x01 \x01(\x0cH\x00\x12\x1d\n\x03pcm\x18\x02 \x01(\x0b\x32\x0e.humdex.v1.PcmH\x00\x12&\n\x05pitch\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrackH\x00\x12\x13\n\tmidi_file\x18\x04 \x01(\x0cH\x00\x12$\n\x05notes\x18\x05 \x01(\x0b\x32\x13.humdex.v1.NoteListH\x00\x12\x14\n\nnotes_text\x18\x06 \x01(\tH\x00\x12\x16\n\ttempo_bpm\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05limit\x18\x08 \x01(\x05\x12\x0e\n\x06method\x18\t \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x0cone_per_tune\x18\x0b \x01(\x08\x12\r\n\x05where\x18\x0c \x03(\t\x12\x0f\n\x07\x66olders\x18\r \x03(\tB\x07\n\x05queryB\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"e\n\tPcmFormat\x12\x16\n\x0esample_rate_hz\x18\x01 \x01(\x05\x12\x10\n\x08\x63hannels\x18\x02 \x01(\x05\x12.\n\rsample_format\x18\x03 \x01(\x0e\x32\x17.humdex.v1.SampleFormat\"9\n\x03Pcm\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\":\n\nPitchTrack\x12\x11\n\tsemitones\x18\x01 \x03(\x02\x12\x19\n\x11\x66rames_per_second\x18\x02 \x01(\x01\"J\n\x04Note\x12\x11\n\tsemitones\x18\x01 \x01(\x02\x12\x15\n\ronset_seconds\x18\x02 \x01(\x01\x12\x18\n\x10\x64uration_seconds\x18\x03 \x01(\x01\"*\n\x08NoteList\x12\x1e\n\x05notes\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Note\"\xd6\x01\n\x04Song\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06\x61rtist\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\x12\n\n\x02id\x18\x05 \x01(\t\x12\x13\n\x0bother_paths\x18\x06 \x03(\t\x12-\n\x07\x63olumns\x18\x07 \x03(\x0b\x32\x1c.humdex.v1.Song.ColumnsEntry\x12\x13\n\x0blyrics_line\x18\x08 \x01(\t\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"8\n\tAlignment\x12\x15\n\rquery_seconds\x18\x01 \x03(\x02\x12\x14\n\x0csong_seconds\x18\x02 \x03(\x02\"\xb4\x02\n\x05Match\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x18\n\x10\x63onfidence_words\x18\x03 \x01(\t\x12\x15\n\rstart_seconds\x18\x04 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x05 \x01(\x01\x12\x1b\n\x13key_shift_semitones\x18\x06 \x01(\x01\x12\x13\n\x0btempo_ratio\x18\x07 \x01(\x01\x12\x11\n\ttempo_bpm\x18\x08 \x01(\x01\x12\x0e\n\x06melody\x18\t \x01(\x05\x12\'\n\talignment\x18\n \x01(\x0b\x32\x14.humdex.v1.Alignment\x12\x10\n\x08\x64istance\x18\x0b \x01(\x01\x12\"\n\x08versions\x18\x0c \x03(\x0b\x32\x10.humdex.v1.Match\"\xb8\x01\n\x0eSearchResponse\x12!\n\x07matches\x18\x01 \x03(\x0b\x32\x10.humdex.v1.Match\x12\x0e\n\x06\x61\x64vice\x18\x02 \x01(\t\x12$\n\x05heard\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x18\n\x10index_generation\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\x12#\n\x05typed\x18\x06 \x01(\x0b\x32\x14.humdex.v1.TypedText\"S\n\tTypedText\x12\x0f\n\x07reading\x18\x01 \x01(\t\x12\x0b\n\x03\x66it\x18\x02 \x01(\t\x12\x18\n\x0b\x65xact_songs\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x0e\n\x0c_exact_songs\"\xe7\x01\n\x0cStreamConfig\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x16\n\ttempo_bpm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x03 \x01(\x05\x12\x0e\n\x06method\x18\x04 \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x0cone_per_tune\x18\x06 \x01(\x08\x12\r\n\x05where\x18\x07 \x03(\t\x12\x0f\n\x07\x66olders\x18\x08 \x03(\tB\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"Y\n\x13StreamSearchRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.humdex.v1.StreamConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"\xe6\x01\n\x14StreamSearchResponse\x12\x18\n\x10received_seconds\x18\x01 \x01(\x01\x12$\n\x05heard\x18\x02 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x12\n\nlevel_dbfs\x18\x03 \x01(\x02\x12\x1a\n\x12microphone_problem\x18\x04 \x01(\t\x12*\n\x07ranking\x18\x05 \x01(\x0b\x32\x19.humdex.v1.SearchResponse\x12#\n\x04stop\x18\x06 \x01(\x0e\x32\x15.humdex.v1.StopReason\x12\r\n\x05\x66inal\x18\x07 \x01(\x08\"0\n\x10GetMelodyRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06melody\x18\x02 \x01(\x05\"R\n\x11GetMelodyResponse\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x1e\n\x05notes\x18\x02 \x03(\x0b\x32\x0f.humdex.v1.Note\"a\n\x10ListSongsRequest\x12\x0e\n\x06\x66ilter\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12\r\n\x05where\x18\x04 \x03(\t\x12\x0f\n\x07\x66olders\x18\x05 \x03(\t\"B\n\x11ListSongsResponse\x12\x1e\n\x05songs\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Song\x12\r\n\x05total\x18\x02 \x01(\x05\"\x10\n\x0eGetInfoRequest\"\x80\x01\n\x0fGetInfoResponse\x12\r\n\x05songs\x18\x01 \x01(\x05\x12\x18\n\x10index_generation\x18\x02 \x01(\t\x12\x0f\n\x07methods\x18\x03 \x03(\t\x12\"\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x11.humdex.v1.Column\x12\x0f\n\x07\x66olders\x18\x05 \x03(\t\"&\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\t*a\n\x0cSampleFormat\x12\x1d\n\x19SAMPLE_FORMAT_UNSPECIFIED\x10\x00\x12\x17\n\x13SAMPLE_FORMAT_INT16\x10\x01\x12\x19\n\x15SAMPLE_FORMAT_FLOAT32\x10\x02*u\n\nStopReason\x12\x1b\n\x17STOP_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15STOP_REASON_CONFIDENT\x10\x01\x12\x17\n\x13STOP_REASON_SILENCE\x10\x02\x12\x16\n\x12STOP_REASON_ENOUGH\x10\x03\x32\xf5\x02\n\rSearchService\x12=\n\x06Search\x12\x18.humdex.v1.SearchRequest\x1a\x19.humdex.v1.SearchResponse\x12S\n\x0cStreamSearch\x12\x1e.humdex.v1.StreamSearchRequest\x1a\x1f.humdex.v1.StreamSearchResponse(\x01\x30\x01\x12\x46\n\tGetMelody\x12\x1b.humdex.v1.GetMelodyRequest\x1a\x1c.humdex.v1.GetMelodyResponse\x12\x46\n\tListSongs\x12\x1b.humdex.v1.ListSongsRequest\x1a\x1c.humdex.v1.ListSongsResponse\x12@\n\x07GetInfo\x12\x19.humdex.v1.GetInfoRequest\x1a\x1a.humdex.v1.GetInfoResponseB\x14Z\x12humdex/v1;humdexv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16humdex/v1/search.proto\x12\thumdex.v1\"\xf9\x02\n\rSearchRequest\x12\x14\n\naudio_file\x18\x01 \x01(\x0cH\x00\x12\x1d\n\x03pcm\x18\x02 \x01(\x0b\x32\x0e.humdex.v1.PcmH\x00\x12&\n\x05pitch\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrackH\x00\x12\x13\n\tmidi_file\x18\x04 \x01(\x0cH\x00\x12$\n\x05notes\x18\x05 \x01(\x0b\x32\x13.humdex.v1.NoteListH\x00\x12\x14\n\nnotes_text\x18\x06 \x01(\tH\x00\x12\x16\n\ttempo_bpm\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\r\n\x05limit\x18\x08 \x01(\x05\x12\x0e\n\x06method\x18\t \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x0cone_per_tune\x18\x0b \x01(\x08\x12\r\n\x05where\x18\x0c \x03(\t\x12\x0f\n\x07\x66olders\x18\r \x03(\tB\x07\n\x05queryB\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"e\n\tPcmFormat\x12\x16\n\x0esample_rate_hz\x18\x01 \x01(\x05\x12\x10\n\x08\x63hannels\x18\x02 \x01(\x05\x12.\n\rsample_format\x18\x03 \x01(\x0e\x32\x17.humdex.v1.SampleFormat\"9\n\x03Pcm\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\":\n\nPitchTrack\x12\x11\n\tsemitones\x18\x01 \x03(\x02\x12\x19\n\x11\x66rames_per_second\x18\x02 \x01(\x01\"J\n\x04Note\x12\x11\n\tsemitones\x18\x01 \x01(\x02\x12\x15\n\ronset_seconds\x18\x02 \x01(\x01\x12\x18\n\x10\x64uration_seconds\x18\x03 \x01(\x01\"*\n\x08NoteList\x12\x1e\n\x05notes\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Note\"\xec\x01\n\x04Song\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0e\n\x06\x61rtist\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\x12\n\n\x02id\x18\x05 \x01(\t\x12\x13\n\x0bother_paths\x18\x06 \x03(\t\x12-\n\x07\x63olumns\x18\x07 \x03(\x0b\x32\x1c.humdex.v1.Song.ColumnsEntry\x12\x13\n\x0blyrics_line\x18\x08 \x01(\t\x12\x14\n\x0cis_recording\x18\t \x01(\x08\x1a.\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"8\n\tAlignment\x12\x15\n\rquery_seconds\x18\x01 \x03(\x02\x12\x14\n\x0csong_seconds\x18\x02 \x03(\x02\"\xb4\x02\n\x05Match\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x12\n\nconfidence\x18\x02 \x01(\x01\x12\x18\n\x10\x63onfidence_words\x18\x03 \x01(\t\x12\x15\n\rstart_seconds\x18\x04 \x01(\x01\x12\x13\n\x0b\x65nd_seconds\x18\x05 \x01(\x01\x12\x1b\n\x13key_shift_semitones\x18\x06 \x01(\x01\x12\x13\n\x0btempo_ratio\x18\x07 \x01(\x01\x12\x11\n\ttempo_bpm\x18\x08 \x01(\x01\x12\x0e\n\x06melody\x18\t \x01(\x05\x12\'\n\talignment\x18\n \x01(\x0b\x32\x14.humdex.v1.Alignment\x12\x10\n\x08\x64istance\x18\x0b \x01(\x01\x12\"\n\x08versions\x18\x0c \x03(\x0b\x32\x10.humdex.v1.Match\"\xb8\x01\n\x0eSearchResponse\x12!\n\x07matches\x18\x01 \x03(\x0b\x32\x10.humdex.v1.Match\x12\x0e\n\x06\x61\x64vice\x18\x02 \x01(\t\x12$\n\x05heard\x18\x03 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x18\n\x10index_generation\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\x12#\n\x05typed\x18\x06 \x01(\x0b\x32\x14.humdex.v1.TypedText\"S\n\tTypedText\x12\x0f\n\x07reading\x18\x01 \x01(\t\x12\x0b\n\x03\x66it\x18\x02 \x01(\t\x12\x18\n\x0b\x65xact_songs\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x0e\n\x0c_exact_songs\"\xe7\x01\n\x0cStreamConfig\x12$\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x14.humdex.v1.PcmFormat\x12\x16\n\ttempo_bpm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x03 \x01(\x05\x12\x0e\n\x06method\x18\x04 \x01(\t\x12\x1f\n\x12\x66irst_beat_seconds\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x14\n\x0cone_per_tune\x18\x06 \x01(\x08\x12\r\n\x05where\x18\x07 \x03(\t\x12\x0f\n\x07\x66olders\x18\x08 \x03(\tB\x0c\n\n_tempo_bpmB\x15\n\x13_first_beat_seconds\"Y\n\x13StreamSearchRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.humdex.v1.StreamConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"\xe6\x01\n\x14StreamSearchResponse\x12\x18\n\x10received_seconds\x18\x01 \x01(\x01\x12$\n\x05heard\x18\x02 \x01(\x0b\x32\x15.humdex.v1.PitchTrack\x12\x12\n\nlevel_dbfs\x18\x03 \x01(\x02\x12\x1a\n\x12microphone_problem\x18\x04 \x01(\t\x12*\n\x07ranking\x18\x05 \x01(\x0b\x32\x19.humdex.v1.SearchResponse\x12#\n\x04stop\x18\x06 \x01(\x0e\x32\x15.humdex.v1.StopReason\x12\r\n\x05\x66inal\x18\x07 \x01(\x08\"0\n\x10GetMelodyRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06melody\x18\x02 \x01(\x05\"R\n\x11GetMelodyResponse\x12\x1d\n\x04song\x18\x01 \x01(\x0b\x32\x0f.humdex.v1.Song\x12\x1e\n\x05notes\x18\x02 \x03(\x0b\x32\x0f.humdex.v1.Note\"a\n\x10ListSongsRequest\x12\x0e\n\x06\x66ilter\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12\r\n\x05where\x18\x04 \x03(\t\x12\x0f\n\x07\x66olders\x18\x05 \x03(\t\"B\n\x11ListSongsResponse\x12\x1e\n\x05songs\x18\x01 \x03(\x0b\x32\x0f.humdex.v1.Song\x12\r\n\x05total\x18\x02 \x01(\x05\"\x10\n\x0eGetInfoRequest\"\x9b\x01\n\x0fGetInfoResponse\x12\r\n\x05songs\x18\x01 \x01(\x05\x12\x18\n\x10index_generation\x18\x02 \x01(\t\x12\x0f\n\x07methods\x18\x03 \x03(\t\x12\"\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x11.humdex.v1.Column\x12\x0f\n\x07\x66olders\x18\x05 \x03(\t\x12\x19\n\x11serves_recordings\x18\x06 \x01(\x08\"&\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\t*a\n\x0cSampleFormat\x12\x1d\n\x19SAMPLE_FORMAT_UNSPECIFIED\x10\x00\x12\x17\n\x13SAMPLE_FORMAT_INT16\x10\x01\x12\x19\n\x15SAMPLE_FORMAT_FLOAT32\x10\x02*u\n\nStopReason\x12\x1b\n\x17STOP_REASON_UNSPECIFIED\x10\x00\x12\x19\n\x15STOP_REASON_CONFIDENT\x10\x01\x12\x17\n\x13STOP_REASON_SILENCE\x10\x02\x12\x16\n\x12STOP_REASON_ENOUGH\x10\x03\x32\xf5\x02\n\rSearchService\x12=\n\x06Search\x12\x18.humdex.v1.SearchRequest\x1a\x19.humdex.v1.SearchResponse\x12S\n\x0cStreamSearch\x12\x1e.humdex.v1.StreamSearchRequest\x1a\x1f.humdex.v1.StreamSearchResponse(\x01\x30\x01\x12\x46\n\tGetMelody\x12\x1b.humdex.v1.GetMelodyRequest\x1a\x1c.humdex.v1.GetMelodyResponse\x12\x46\n\tListSongs\x12\x1b.humdex.v1.ListSongsRequest\x1a\x1c.humdex.v1.ListSongsResponse\x12@\n\x07GetInfo\x12\x19.humdex.v1.GetInfoRequest\x1a\x1a.humdex.v1.GetInfoResponseB\x14Z\x12humdex/v1;humdexv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,10 +34,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'Z\022humdex/v1;humdexv1'
   _globals['_SONG_COLUMNSENTRY']._loaded_options = None
   _globals['_SONG_COLUMNSENTRY']._serialized_options = b'8\001'
-  _globals['_SAMPLEFORMAT']._serialized_start=2665
-  _globals['_SAMPLEFORMAT']._serialized_end=2762
-  _globals['_STOPREASON']._serialized_start=2764
-  _globals['_STOPREASON']._serialized_end=2881
+  _globals['_SAMPLEFORMAT']._serialized_start=2714
+  _globals['_SAMPLEFORMAT']._serialized_end=2811
+  _globals['_STOPREASON']._serialized_start=2813
+  _globals['_STOPREASON']._serialized_end=2930
   _globals['_SEARCHREQUEST']._serialized_start=38
   _globals['_SEARCHREQUEST']._serialized_end=415
   _globals['_PCMFORMAT']._serialized_start=417
@@ -51,37 +51,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NOTELIST']._serialized_start=715
   _globals['_NOTELIST']._serialized_end=757
   _globals['_SONG']._serialized_start=760
-  _globals['_SONG']._serialized_end=974
-  _globals['_SONG_COLUMNSENTRY']._serialized_start=928
-  _globals['_SONG_COLUMNSENTRY']._serialized_end=974
-  _globals['_ALIGNMENT']._serialized_start=976
-  _globals['_ALIGNMENT']._serialized_end=1032
-  _globals['_MATCH']._serialized_start=1035
-  _globals['_MATCH']._serialized_end=1343
-  _globals['_SEARCHRESPONSE']._serialized_start=1346
-  _globals['_SEARCHRESPONSE']._serialized_end=1530
-  _globals['_TYPEDTEXT']._serialized_start=1532
-  _globals['_TYPEDTEXT']._serialized_end=1615
-  _globals['_STREAMCONFIG']._serialized_start=1618
-  _globals['_STREAMCONFIG']._serialized_end=1849
-  _globals['_STREAMSEARCHREQUEST']._serialized_start=1851
-  _globals['_STREAMSEARCHREQUEST']._serialized_end=1940
-  _globals['_STREAMSEARCHRESPONSE']._serialized_start=1943
-  _globals['_STREAMSEARCHRESPONSE']._serialized_end=2173
-  _globals['_GETMELODYREQUEST']._serialized_start=2175
-  _globals['_GETMELODYREQUEST']._serialized_end=2223
-  _globals['_GETMELODYRESPONSE']._serialized_start=2225
-  _globals['_GETMELODYRESPONSE']._serialized_end=2307
-  _globals['_LISTSONGSREQUEST']._serialized_start=2309
-  _globals['_LISTSONGSREQUEST']._serialized_end=2406
-  _globals['_LISTSONGSRESPONSE']._serialized_start=2408
-  _globals['_LISTSONGSRESPONSE']._serialized_end=2474
-  _globals['_GETINFOREQUEST']._serialized_start=2476
-  _globals['_GETINFOREQUEST']._serialized_end=2492
-  _globals['_GETINFORESPONSE']._serialized_start=2495
-  _globals['_GETINFORESPONSE']._serialized_end=2623
-  _globals['_COLUMN']._serialized_start=2625
-  _globals['_COLUMN']._serialized_end=2663
-  _globals['_SEARCHSERVICE']._serialized_start=2884
-  _globals['_SEARCHSERVICE']._serialized_end=3257
+  _globals['_SONG']._serialized_end=996
+  _globals['_SONG_COLUMNSENTRY']._serialized_start=950
+  _globals['_SONG_COLUMNSENTRY']._serialized_end=996
+  _globals['_ALIGNMENT']._serialized_start=998
+  _globals['_ALIGNMENT']._serialized_end=1054
+  _globals['_MATCH']._serialized_start=1057
+  _globals['_MATCH']._serialized_end=1365
+  _globals['_SEARCHRESPONSE']._serialized_start=1368
+  _globals['_SEARCHRESPONSE']._serialized_end=1552
+  _globals['_TYPEDTEXT']._serialized_start=1554
+  _globals['_TYPEDTEXT']._serialized_end=1637
+  _globals['_STREAMCONFIG']._serialized_start=1640
+  _globals['_STREAMCONFIG']._serialized_end=1871
+  _globals['_STREAMSEARCHREQUEST']._serialized_start=1873
+  _globals['_STREAMSEARCHREQUEST']._serialized_end=1962
+  _globals['_STREAMSEARCHRESPONSE']._serialized_start=1965
+  _globals['_STREAMSEARCHRESPONSE']._serialized_end=2195
+  _globals['_GETMELODYREQUEST']._serialized_start=2197
+  _globals['_GETMELODYREQUEST']._serialized_end=2245
+  _globals['_GETMELODYRESPONSE']._serialized_start=2247
+  _globals['_GETMELODYRESPONSE']._serialized_end=2329
+  _globals['_LISTSONGSREQUEST']._serialized_start=2331
+  _globals['_LISTSONGSREQUEST']._serialized_end=2428
+  _globals['_LISTSONGSRESPONSE']._serialized_start=2430
+  _globals['_LISTSONGSRESPONSE']._serialized_end=2496
+  _globals['_GETINFOREQUEST']._serialized_start=2498
+  _globals['_GETINFOREQUEST']._serialized_end=2514
+  _globals['_GETINFORESPONSE']._serialized_start=2517
+  _globals['_GETINFORESPONSE']._serialized_end=2672
+  _globals['_COLUMN']._serialized_start=2674
+  _globals['_COLUMN']._serialized_end=2712
+  _globals['_SEARCHSERVICE']._serialized_start=2933
+  _globals['_SEARCHSERVICE']._serialized_end=3306
 # @@protoc_insertion_point(module_scope)

@@ -361,6 +361,7 @@ class Song(_message.Message):
     OTHER_PATHS_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     LYRICS_LINE_FIELD_NUMBER: _builtins.int
+    IS_RECORDING_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """The file, relative to the indexed folder and with "/" between names. It identifies the song."""
     title: _builtins.str
@@ -373,9 +374,11 @@ class Song(_message.Message):
     """The collection's own identifier for the song, if it gives one."""
     lyrics_line: _builtins.str
     """In ListSongs, the line that matched, if the song was found by its lyrics. " / " stands for a line break."""
+    is_recording: _builtins.bool
+    """Whether it is an audio file, whose melodies are as they were heard. Its seconds are those of the recording."""
     @_builtins.property
     def other_paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Other files with exactly the same bytes."""
+        """Other files with exactly the same bytes, or recordings with the same audio."""
 
     @_builtins.property
     def columns(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
@@ -392,10 +395,11 @@ class Song(_message.Message):
         other_paths: _abc.Iterable[_builtins.str] | None = ...,
         columns: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         lyrics_line: _builtins.str = ...,
+        is_recording: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["artist", b"artist", "columns", b"columns", "id", b"id", "link", b"link", "lyrics_line", b"lyrics_line", "other_paths", b"other_paths", "path", b"path", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["artist", b"artist", "columns", b"columns", "id", b"id", "is_recording", b"is_recording", "link", b"link", "lyrics_line", b"lyrics_line", "other_paths", b"other_paths", "path", b"path", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -884,10 +888,13 @@ class GetInfoResponse(_message.Message):
     METHODS_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     FOLDERS_FIELD_NUMBER: _builtins.int
+    SERVES_RECORDINGS_FIELD_NUMBER: _builtins.int
     songs: _builtins.int
     """The number of songs."""
     index_generation: _builtins.str
     """Names the build of the index."""
+    serves_recordings: _builtins.bool
+    """Whether this server gives out passages of its recordings over HTTP. By default it gives out no audio."""
     @_builtins.property
     def methods(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names that `method` accepts, the default first."""
@@ -908,10 +915,11 @@ class GetInfoResponse(_message.Message):
         methods: _abc.Iterable[_builtins.str] | None = ...,
         columns: _abc.Iterable[Global___Column] | None = ...,
         folders: _abc.Iterable[_builtins.str] | None = ...,
+        serves_recordings: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "folders", b"folders", "index_generation", b"index_generation", "methods", b"methods", "songs", b"songs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "folders", b"folders", "index_generation", b"index_generation", "methods", b"methods", "serves_recordings", b"serves_recordings", "songs", b"songs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

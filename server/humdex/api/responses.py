@@ -39,5 +39,6 @@ def write_song(song: Song, message: pb.Song) -> None:
     message.path, message.title = song.path, song.title
     message.artist, message.link, message.id = song.artist, song.link, song.id
     message.other_paths.extend(song.other_paths)
+    message.is_recording = song.is_recording
     if song.columns:
         message.columns.update(song.columns)

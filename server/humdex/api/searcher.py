@@ -1,9 +1,13 @@
 """The API's single-answer calls, on one generation of an index."""
 
+from pathlib import Path
+
 from humdex.api.request_query import query_of
 from humdex.api.responses import search_response, write_song
 from humdex.errors.cancellation import Checkpoint, carry_on
+from humdex.errors.refusal import Reason, Refusal, quoted
 from humdex.indexer.index import Index
+from humdex.indexer.recording_excerpts import excerpt
 from humdex.search.engine import Engine
 from humdex.search.limits import QueryLimits
 from humdex.search.selection import Selection
@@ -41,6 +45,18 @@ class Searcher:
         ):
             response.notes.add(semitones=semitones, onset_seconds=onset, duration_seconds=duration)
         return response
+
+    def excerpt(
+        self, songs_dir: Path, path: str, start_seconds: float, seconds: float, *, links_may_lead_out: bool = False
+    ) -> bytes:
+        """A passage of one of the index's recordings, as a WAV file."""
+        song = self.engine.catalogue.song(path)
+        if not (song.is_recording and path in song.paths):
+            raise Refusal(Reason.SONG_NOT_FOUND, f"{quoted(path)} is not a recording")
+        encoding = self.index.encoding
+        return excerpt(
+            songs_dir, path, start_seconds, seconds, encoding=encoding, links_may_lead_out=links_may_lead_out
+        )
 
     def list_songs(self, request: pb.ListSongsRequest) -> pb.ListSongsResponse:
         selection = self.engine.selector.select(request.where, request.folders)

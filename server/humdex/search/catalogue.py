@@ -46,11 +46,18 @@ class Catalogue:
         seconds = self._onset_seconds[last] + self._duration_seconds[last] - self._onset_seconds[first]
         return 60 * beats / seconds if seconds else 0.0
 
-    def melody(self, path: str, melody_of_song: int) -> tuple[Song, Melody]:
+    def song(self, path: str) -> Song:
+        return self._songs[self._number_of(path)]
+
+    def _number_of(self, path: str) -> int:
         has_path = self._lookup.labels.holding(path_label(path))
         song = int(has_path.argmax())
         if not has_path[song]:
             raise Refusal(Reason.SONG_NOT_FOUND, f"the collection has no song with the path {quoted(path)}")
+        return song
+
+    def melody(self, path: str, melody_of_song: int) -> tuple[Song, Melody]:
+        song = self._number_of(path)
         first, end = bisect_left(self._song_of, song), bisect_right(self._song_of, song)
         check_range("melody", melody_of_song, 0, end - first - 1)
         return self._songs[song], self._melodies[first + melody_of_song]

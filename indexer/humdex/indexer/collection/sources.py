@@ -3,11 +3,13 @@
 import io
 import os
 import re
+import shutil
 import stat
+import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,8 +17,8 @@ from typing import IO, NamedTuple
 
 from humdex.formats.archives import ARCHIVE_ERRORS, open_entry
 from humdex.formats.errors import UnusableFile
-from humdex.formats.reader import Reader
-from humdex.formats.registry import READERS, reader_for_extension
+from humdex.formats.reader import Format, Reader
+from humdex.formats.registry import reader_for_extension
 from humdex.formats.text_encoding import OPENING_BYTES
 from humdex.indexer.collection.zip_names import entry_name
 from humdex.indexer.errors import IndexerError
@@ -40,7 +42,8 @@ class Source(NamedTuple):
     file: str
     entry: int | None
     stamp: str
-    reader: Reader
+    reader: Format
+    size_bytes: int = 0
 
 
 class Skipped(NamedTuple):
@@ -105,7 +108,7 @@ def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = Non
             elif reader:
                 # The change time gives away a replacement whose size and modification time were preserved.
                 stamp = f"{status.st_size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
-                found.sources.append(Source(path, entry.path, None, stamp, reader))
+                found.sources.append(Source(path, entry.path, None, stamp, reader, status.st_size))
             else:
                 found.sources += _list_archive(path, Path(entry.path), encoding, found.other_files)
         except READ_ERRORS as error:
@@ -114,12 +117,12 @@ def find_sources(songs_dir: Path, *, leave_out: Path, encoding: str | None = Non
     return found
 
 
-def _is_unrelated(reader: Reader, extension: str, open_file: Callable[[], IO[bytes]]) -> bool:
+def _is_unrelated(reader: Format, extension: str, open_file: Callable[[], IO[bytes]]) -> bool:
     """Whether the file only shares the format's extension, as most .xml files do.
 
     One that is empty or out of reach may be a song that was indexed before, so it is left to the reader.
     """
-    if extension not in reader.shared_extensions:
+    if not isinstance(reader, Reader) or extension not in reader.shared_extensions:
         return False
     try:
         with open_file() as stream:
@@ -195,7 +198,7 @@ def _list_entries(
             # A name such as ../song.mid must not become a path that leads out of the collection.
             steps = [step for step in name.split("/") if step not in ("", ".", "..")]
             stamp = f"{entry.file_size:x}.{entry.CRC:x}"
-            sources.append(Source("/".join([path, *steps]), str(file), position, stamp, reader))
+            sources.append(Source("/".join([path, *steps]), str(file), position, stamp, reader, entry.file_size))
             unpacked_bytes += min(entry.file_size, reader.max_file_bytes)
         elif not name.endswith("/"):
             other_files[extension] += 1
@@ -215,30 +218,51 @@ class SourceReader(ExitStack):
         if source.entry is None:
             with open(source.file, "rb") as stream:  # noqa: PTH123
                 return stream.read(min(os.fstat(stream.fileno()).st_size, most_bytes) + 1)
+        with self._open_entry(source, source.entry) as packed:
+            return packed.read(most_bytes + 1)
+
+    @contextmanager
+    def open(self, source: Source) -> Iterator[IO[bytes]]:
+        """The file on a disk. One in an archive is unpacked first, since each step back in it would start afresh."""
+        if source.entry is None:
+            with open(source.file, "rb") as stream:  # noqa: PTH123
+                yield stream
+            return
+        if source.size_bytes > source.reader.max_file_bytes:
+            raise UnusableFile(f"larger than {source.reader.max_file_bytes >> 20:,} MiB")
+        with tempfile.TemporaryFile() as unpacked:
+            with self._open_entry(source, source.entry) as packed:
+                shutil.copyfileobj(packed, unpacked)
+            unpacked.seek(0)
+            yield unpacked
+
+    def _open_entry(self, source: Source, position: int) -> IO[bytes]:
         if self._archive is None or self._archive.fp is None or self._archive.filename != source.file:
             self.close()
             self._archive = self.enter_context(zipfile.ZipFile(source.file))
-        if source.entry >= len(self._archive.infolist()):
+        if position >= len(self._archive.infolist()):
             raise UnusableFile("its archive changed while it was being read")
-        with open_entry(self._archive, self._archive.infolist()[source.entry]) as packed:
-            return packed.read(most_bytes + 1)
+        return open_entry(self._archive, self._archive.infolist()[position])
 
 
-def read_named_file(file: Path, encoding: str | None = None) -> bytes:
-    """The bytes of one file, which may be named as `pack.zip/song.kar`."""
+@contextmanager
+def open_named_file(file: Path, encoding: str | None = None) -> Iterator[IO[bytes]]:
+    """One file, which may be named as `pack.zip/song.kar`."""
     archive = next((parent for parent in file.parents if parent.is_file()), None)
     if archive is None:
         with file.open("rb") as stream:
-            return stream.read(max(reader.max_file_bytes for reader in READERS) + 1)
+            yield stream
+        return
     wanted = "/" + path_text(os.fsencode(file.relative_to(archive).as_posix()))
-    try:
-        with SourceReader() as reader:
-            for source in _with_distinct_paths(_list_archive("", archive, encoding, Counter())):
-                if source.path == wanted:
-                    return reader.read(source)
-    except READ_ERRORS as error:
-        raise UnusableFile(cause_of(error)) from error
-    raise UnusableFile("the archive has no such file of songs")
+    with SourceReader() as reader, ExitStack() as opened:
+        try:
+            sources = _with_distinct_paths(_list_archive("", archive, encoding, Counter()))
+            if not (source := next((each for each in sources if each.path == wanted), None)):
+                raise UnusableFile("the archive has no such file of songs")
+            unpacked = opened.enter_context(reader.open(source))
+        except READ_ERRORS as error:
+            raise UnusableFile(cause_of(error)) from error
+        yield unpacked
 
 
 def cause_of(error: Exception) -> str:

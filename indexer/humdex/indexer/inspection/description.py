@@ -11,6 +11,7 @@ from humdex.indexer.store.generation import Generation
 @dataclass(frozen=True)
 class Description:
     songs: int
+    recordings: int  # among the songs
     files: int
     melodies: int
     notes: int
@@ -31,6 +32,7 @@ class Description:
                 name: facts[name]
                 for name in ("songs", "files", "melodies", "notes", "built", "encoding", "soundcompass")
             },
+            recordings=facts.get("recordings", {}).get("count", 0),
             windows={name: windows["count"] for name, windows in facts["windows"].items()},
             size_bytes=generation.size_bytes(),
             generation=generation.name,

@@ -3,16 +3,20 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
+
+import numpy as np
 
 from humdex.formats.errors import UnusableFile
 from humdex.formats.midi.file import MidiFile, Part
 from humdex.formats.midi.reader import MIDI
 from humdex.formats.parts.melody_choice import choose
-from humdex.formats.reader import WrittenSong
-from humdex.formats.registry import reader_for_extension, reader_recognising
+from humdex.formats.reader import Reader, RecordingReader, WrittenSong
+from humdex.formats.registry import READERS, reader_for_extension, reader_recognising
 from humdex.formats.text_encoding import checked_encoding, decode_text
-from humdex.indexer.collection.sources import path_text, read_named_file
+from humdex.indexer.collection.sources import open_named_file, path_text
 from humdex.indexer.naming.names import Stated, names_of
+from humdex.indexer.reading import without_short_melodies
 from humdex.music.melody import Melody
 from humdex.music.units import note_name
 
@@ -32,9 +36,12 @@ class PartReport:
     chance: float | None
     melody: Melody | None
     reason: str
+    is_heard: bool = False  # in a recording, which does not say what plays it
 
     @property
     def instrument(self) -> str:
+        if self.is_heard:
+            return ""
         return "drums" if self.part.is_drums else _FAMILIES[self.part.program // 8]
 
     @property
@@ -57,12 +64,28 @@ class MelodyReport:
 def report_on(file: Path, *, part: str = "", encoding: str = "auto") -> MelodyReport:
     """`file` may name a tune, as in `book.abc#12`. Raises `UnusableFile` for no pitched notes, or no such part."""
     codec = checked_encoding(encoding)
+    name, _, label = file.name.rpartition("#")
+    if file.exists() or reader_for_extension(file.suffix) or not reader_for_extension(Path(name).suffix):
+        name, label = file.name, ""
+    reader = reader_for_extension(Path(name).suffix)
     try:
-        song, file_name = _song_at(file, codec)
-        midi, stated = song.arrangement, part or song.stated_parts
-        candidates = choose(midi, stated)
+        with open_named_file(file.parent / name, codec) as opened:
+            if isinstance(reader, RecordingReader):
+                report = _report_on_recording(reader, opened, part, codec)
+            else:
+                data = opened.read(max(each.max_file_bytes for each in READERS if isinstance(each, Reader)) + 1)
+                written = reader if isinstance(reader, Reader) else reader_recognising(data) or MIDI
+                report = _report_on_written(written.open_song(data, label, codec), part, codec)
     except UnusableFile as error:
         raise UnusableFile(f"{file}: {error}.") from None
+    stated = Stated(path_text(os.fsencode(name)), report.label, report.title, report.artist)
+    [(title, artist)] = names_of([stated], codec)
+    return replace(report, title=title, artist=artist)
+
+
+def _report_on_written(song: WrittenSong, part: str, codec: str | None) -> MelodyReport:
+    midi, stated = song.arrangement, part or song.stated_parts
+    candidates = choose(midi, stated)
     if stated and not part:
         candidates = [replace(each, reason="it is sung") for each in candidates]
     reports = [
@@ -75,20 +98,31 @@ def report_on(file: Path, *, part: str = "", encoding: str = "auto") -> MelodyRe
         for other in midi.parts
         if other.label not in weighed
     ]
-    [(title, artist)] = names_of(
-        [Stated(path_text(os.fsencode(file_name)), song.label, song.title, song.artist)], codec
+    return MelodyReport(song.title, candidates[0].line, reports, song.label, song.artist, song.lyrics)
+
+
+def _report_on_recording(reader: RecordingReader, file: IO[bytes], part: str, codec: str | None) -> MelodyReport:
+    """Each line that was heard is shown as a part, numbered from 1."""
+    tagged = reader.survey(file, codec).song
+    heard, _ = reader.hear(file)
+    song = without_short_melodies(tagged._replace(melodies=heard.melodies, problem=heard.problem))
+    if not song.melodies:
+        raise UnusableFile(song.problem)
+    reports = [
+        PartReport(_as_part(melody, str(number)), "", None, melody, "the likeliest tune" * (number == 1), is_heard=True)
+        for number, melody in enumerate(song.melodies, start=1)
+    ]
+    if not (chosen := next((each.melody for each in reports if part in ("", each.part.label)), None)):
+        raise UnusableFile(f'it has no line "{part}": give a number from 1 to {len(reports)}')
+    return MelodyReport(song.title, chosen, reports, "", song.artist, song.lyrics)
+
+
+def _as_part(melody: Melody, label: str) -> Part:
+    semitones, onset_seconds, duration_seconds, onset_beats, duration_beats = (
+        values.astype(float) for values in vars(melody).values()
     )
-    return MelodyReport(title, candidates[0].line, reports, song.label, artist, song.lyrics)
-
-
-def _song_at(path: Path, codec: str | None) -> tuple[WrittenSong, str]:
-    """The song, and the name of its file."""
-    name, _, label = path.name.rpartition("#")
-    if path.exists() or reader_for_extension(path.suffix) or not reader_for_extension(Path(name).suffix):
-        name, label = path.name, ""
-    data = read_named_file(path.parent / name, codec)
-    reader = reader_for_extension(Path(name).suffix) or reader_recognising(data) or MIDI
-    return reader.open_song(data, label, codec), name
+    times = onset_seconds, onset_seconds + duration_seconds, onset_beats, onset_beats + duration_beats
+    return Part(0, 0, 0, False, semitones, np.ones(len(melody)), *times, np.zeros(len(melody)), label)
 
 
 def _name(midi: MidiFile, part: Part, codec: str | None) -> str:

@@ -38,6 +38,7 @@ _STORAGE_WORDS = """
 _STORAGE = frozenset(_STORAGE_WORDS.split())
 _NUMBER_NAME = re.compile(r"\d+[a-z]{2,3}")  # "10cc" and "2pac" have no first letter to write as a capital
 _NUMBERED = re.compile(r"(?:cd|dvd|dis[ck]|vol|part|set|box)?\d+(?:s|er|th)?|.")
+_DISC = re.compile(r"(?:cd|dis[ck]|side|part|vol(?:ume)?) ?(?:\d+|[a-d])")
 # These stand among artists as well as among genres, so they say nothing of their neighbours.
 _CATCH_ALL = re.compile(
     r"(?:various|va$|v a$|misc|others?$|unknown|unsorted|untitled|assorted|compilations?$|divers|varios|vari$"
@@ -57,6 +58,7 @@ class Folder:
     children: dict[str, "Folder"] = field(default_factory=dict)
     stated_artists: set[str] = field(default_factory=set)  # `person_key`s, from its files' names and their own text
     is_album: bool = False  # its files have track numbers
+    has_recordings: bool = False
     is_compilation: bool = False  # its files are named after several artists
     is_one_song: bool = False  # its files all bear its name
     artist: str = ""
@@ -85,6 +87,18 @@ class Folder:
             word in _CATEGORIES or word.removesuffix("s") in _CATEGORIES or _NUMBERED.fullmatch(word)
             for word in self.words.split()
         )
+
+    @property
+    def is_disc(self) -> bool:
+        return bool(_DISC.fullmatch(self.words))
+
+    @property
+    def is_an_artists_album(self) -> bool:
+        """Among recordings, that may be "Greatest Hits", or a folder of discs."""
+        discs = [child for child in self.children.values() if child.is_disc]
+        if any(folder.has_recordings and folder.is_album for folder in (self, *discs)):
+            return not self.is_disc
+        return self.is_album and not self.is_category
 
     @property
     def is_confirmed(self) -> bool:
@@ -133,11 +147,7 @@ def _artists_among(level: Sequence[Folder]) -> set[Folder]:
     possible = [folder for folder in level if folder.could_be_artist]
     confirmed = {folder for folder in possible if folder.is_confirmed}
     named = [folder for folder in possible if not (folder.is_lower_case or folder.is_album or folder.is_one_song)]
-    with_albums = {
-        folder
-        for folder in named
-        if any(child.is_album and not child.is_category for child in folder.children.values())
-    }
+    with_albums = {folder for folder in named if any(child.is_an_artists_album for child in folder.children.values())}
     likely = confirmed.union(named)
     witnessed = sum(folder.has_witnesses for folder in likely)
     is_witnessed = witnessed >= max(_FEWEST_WITNESSES, _LEAST_WITNESSED_SHARE * len(likely))

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from humdex.formats.normalised_text import normalised
-from humdex.formats.registry import reader_for_extension
+from humdex.formats.registry import names_a_recording, reader_for_path
 from humdex.indexer.naming.file_names import FileName, person_key, readable_text, stem_of, without_track_numbers
 from humdex.indexer.naming.folders import Folder, mark_artists
 
@@ -43,7 +43,7 @@ class _Song:
     folder: Folder
     name: FileName
     halves: tuple[FileName, FileName] | None
-    is_score: bool  # its format has fields for the title and the composer
+    has_fields: bool  # for the title and the artist, as a score or a recording has
     artist_key: str
     named_artist: str = ""
 
@@ -79,8 +79,8 @@ def _folder_at(root: Folder, path: str, encoding: str | None) -> Folder:
 
 
 @cache
-def _is_score(extension: str) -> bool:
-    reader = reader_for_extension("." + extension.partition("~")[0])
+def _states_titles(extension: str) -> bool:
+    reader = reader_for_path(extension)
     return bool(reader and reader.states_titles)
 
 
@@ -96,13 +96,14 @@ def _songs_in(folder: Folder, stated: list[Stated], encoding: str | None) -> lis
             folder,
             names[stem],
             None if song.label else halves[stem],
-            _is_score(song.file_path.rpartition(".")[2]),
+            _states_titles(song.file_path.rpartition(".")[2]),
             person_key(normalised(song.artist)) if song.artist else "",
         )
         for song, stem in zip(stated, unnumbered or stems, strict=True)
     ]
     sides = [{person_key(half.words) for half in pair} for pair in halves.values() if pair]
     folder.stated_artists = {song.artist_key for song in songs if song.artist_key}.union(*sides)
+    folder.has_recordings = any(names_a_recording(song.file_path) for song in stated)
     folder.is_album = unnumbered is not None
     is_mostly_dashed = len(sides) >= max(2, _LEAST_SHARE_WITH_DASH * len(names))
     folder.is_compilation = is_mostly_dashed and not set.intersection(*sides)
@@ -142,7 +143,7 @@ def _false_titles(folders: list[list[_Song]]) -> set[str]:
     false = set()
     names: dict[str, list[FileName]] = defaultdict(list)
     for neighbours in folders:
-        titled = [song for song in neighbours if song.stated.title and not song.is_score]
+        titled = [song for song in neighbours if song.stated.title and not song.has_fields]
         for song in titled:
             names[song.stated.title].append(song.name)
         if len(titled) >= _FEWEST_OF_A_LABEL:
@@ -178,7 +179,7 @@ def _title(song: _Song, false_titles: set[str]) -> str:
     name, own = song.name, song.stated.title
     if song.stated.label:  # the file's name is that of the whole book
         return own or f"{name.text} {song.stated.label}"
-    if song.is_score or not own or own == name.text:
+    if song.has_fields or not own or own == name.text:
         return own or name.text
     return own if own not in false_titles and _says_more(own, name, bool(song.folder.artist)) else name.text
 
@@ -203,7 +204,7 @@ def _has_both_cases(text: str) -> bool:
 
 def _artist(song: _Song, false_artists: set[str]) -> str:
     from_path = song.named_artist or song.folder.artist
-    if song.is_score:
+    if song.has_fields:
         return song.stated.artist or from_path
     # Some karaoke headers repeat the title where the artist belongs.
     if from_path or song.artist_key in false_artists or song.artist_key == person_key(song.name.words):

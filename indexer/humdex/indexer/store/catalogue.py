@@ -22,6 +22,7 @@ class Song:
     columns: dict[str, str] = field(default_factory=dict, hash=False)  # the further cells of its row in songs.csv
     # The title and artist that an identical file goes by, for each of `other_paths` where they differ.
     other_names: dict[str, list[str]] = field(default_factory=dict, hash=False)
+    is_recording: bool = False
 
     @property
     def paths(self) -> tuple[str, ...]:

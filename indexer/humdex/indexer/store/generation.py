@@ -4,11 +4,14 @@ import gzip
 import hashlib
 import io
 import json
+import mmap
 import os
 import re
 import secrets
+import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,15 +25,17 @@ from numpy.typing import NDArray
 
 from humdex.indexer.errors import DamagedIndex, IndexerError, UnusableIndex
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST_NAME = "humdex-index.json"
+JOURNAL_NAME = "humdex-transcribed"
 _LOCK_NAME = "humdex-index.lock"
-_GENERATION_FILE = re.compile(r"humdex-([0-9a-f]{16})\.[\w.-]+\.(?:npy|faiss|json|gz)")
+_GENERATION_FILE = re.compile(r"humdex-([0-9a-f]{16})\.[\w.-]+\.(?:npy|faiss|json|gz|bin)")
 
 # What systems put in a folder that its owner thinks of as empty.
 CLUTTER = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini")
 
 _MOST_NPY_HEADER_BYTES = 4096
+_LEAST_MAPPED_BYTES = 8 << 20
 _RENAME_PATIENCE_SECONDS = 10.0
 
 Result = TypeVar("Result")
@@ -101,6 +106,21 @@ class Generation:
         shape, _, dtype = np.lib.format.read_array_header_1_0(header)
         return data[header.tell() :].view(dtype).reshape(shape)
 
+    def map_bytes(self, file: str) -> NDArray[np.uint8]:
+        """For a large file of which little is used at a time. It takes memory only where the system has some to spare.
+
+        What is mapped is a nameless copy, because a process dies if a file that it has mapped is written over.
+        """
+        with self._opened(file) as stream:
+            if os.fstat(stream.fileno()).st_size >= _LEAST_MAPPED_BYTES:
+                # With no room for temporary files, as in some containers, it is read into memory.
+                with suppress(OSError), tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(stream, copy)
+                    copy.seek(0)
+                    self._verify(file, _checksum(copy))
+                    return np.frombuffer(mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        return self._read(file)
+
     def read_vectors(self, file: str) -> faiss.Index:
         reader = faiss.PyCallbackIOReader(io.BytesIO(self._read(file).tobytes()).read)  # type: ignore[attr-defined]
         return faiss.read_index(reader)
@@ -113,6 +133,12 @@ class Generation:
         values, header = np.ascontiguousarray(array), io.BytesIO()
         np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
         self._write(file, lambda write: write(header.getvalue()) + write(values.data))
+
+    def write_bytes(self, file: str, pieces: Iterable[bytes]) -> list[int]:
+        """Writes them end to end, holding one at a time, and gives their lengths."""
+        lengths: list[int] = []
+        self._write(file, lambda write: lengths.extend(map(write, pieces)))
+        return lengths
 
     def write_vectors(self, file: str, vectors: faiss.Index) -> None:
         writer = faiss.PyCallbackIOWriter  # type: ignore[attr-defined]
@@ -190,7 +216,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
 
 def _refuse_if_in_other_use(folder: Path) -> None:
     names = sorted(path.name for path in folder.iterdir() if not CLUTTER.fullmatch(path.name))
-    if names and not any(name == _LOCK_NAME or _GENERATION_FILE.fullmatch(name) for name in names):
+    if names and not any(name in (_LOCK_NAME, JOURNAL_NAME) or _GENERATION_FILE.fullmatch(name) for name in names):
         with suppress(DamagedIndex):
             if MANIFEST_NAME in names and Generation.current(folder):
                 return

@@ -1,6 +1,6 @@
 """One string of bytes for each song, in two flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,20 @@ class Texts:
     def write(self, generation: Generation, name: str) -> None:
         generation.write_array(f"{name}.text.npy", self.text)
         generation.write_array(f"{name}.starts.npy", self.starts)
+
+    @classmethod
+    def read_bulky(cls, generation: Generation, name: str) -> "Texts":
+        """For texts that together might not fit in memory."""
+        return cls(generation.map_bytes(f"{name}.text.bin"), generation.read_array(f"{name}.starts.npy"))
+
+    @staticmethod
+    def write_bulky(generation: Generation, name: str, texts: Iterable[bytes]) -> None:
+        lengths = generation.write_bytes(f"{name}.text.bin", texts)
+        generation.write_array(f"{name}.starts.npy", np.cumsum([0, *lengths], dtype=np.int64))
+
+    @classmethod
+    def empty(cls, songs: int) -> "Texts":
+        return cls.of([b""] * songs)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -1,0 +1,1 @@
+"""Recordings as songs: their containers, their tags, and their sound as a stream."""
