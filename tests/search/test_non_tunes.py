@@ -49,6 +49,31 @@ def test_sirens_chimes_and_exercises_are_no_tunes(noise, form):
     assert kinds.count(usual.get(noise, NonTune.FEW_NOTES)) >= 16
 
 
+@pytest.mark.parametrize(
+    ("pitches", "beats"),
+    [
+        ([0, 2, 5.3, 7, 8, 10, 12, 10.7, 8.3, 7, 5.3, 2.7, 0], [1, 2, 1, 1, 1, 1, 2, 1, 1, 1, 1, 2, 1]),
+        ([0, 1, 2, 3, 5, 6, 7, 9, 10, 11, 12], [1, 1, 1, 2, 1, 1, 2, 1, 1, 1, 1]),
+    ],
+    ids=["minor", "chromatic"],
+)
+def test_a_legato_scale_whose_semitones_run_together_is_still_a_scale(pitches, beats):
+    track = PitchTrack(np.repeat(np.float32(pitches) + 55, 25 * np.array(beats)), 50)
+    assert non_tune_of(track) is NonTune.EXERCISE
+
+
+def test_a_quick_siren_is_no_tune_even_if_it_rests_at_the_top_and_breaks_off():
+    for cycle_seconds in np.linspace(0.3, 0.4, 11):
+        phase = np.arange(600) / 100 / cycle_seconds % 1
+        curve = (72 + 10 * np.minimum(1.5 * abs(2 * phase - 1), 1)) * (phase < 0.75)
+        assert non_tune_of(as_audio(curve).track)
+
+
+def test_a_long_note_that_hides_no_step_makes_a_tune_of_a_scale():
+    pitches, beats = [0, 2, 4, 5, 7, 9, 11, 12], [1, 2, 1, 2, 1, 2, 1, 1]
+    assert non_tune_of(PitchTrack(np.repeat(np.float32(pitches) + 55, 25 * np.array(beats)), 50)) is None
+
+
 @pytest.mark.parametrize("method", METHOD_NAMES)
 @pytest.mark.parametrize("figure", FIGURES)
 def test_a_figure_is_unlikely_even_where_a_song_holds_it_and_the_advice_says_why(engine, figure, method):

@@ -7,6 +7,7 @@ needed to describe them that it identifies nothing, which shows in the query alo
 from bisect import bisect
 from enum import Enum, auto
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -20,6 +21,9 @@ _FRAMES_PER_SECOND = 50
 _GLIDING_SHARES = {1: 0.62, 2: 0.44, 5: 0.5, 12: 0.52, 24: 0.5}
 _FULL_MOTION_SEMITONES = 0.6  # a wider move counts for no more, so that a sawtooth's fall does not outweigh its rise
 _LEAST_MOTION_SEMITONES = 0.12
+# A yelp sweeps further than any vibrato, and is back sooner than any tune repeats itself.
+_YELP_FRAMES, _YELP_SEMITONES, _YELP_RETURN = 25, 1.5, 0.3
+_WIDE_SEMITONES = 3  # a wider move counts for no more, so that a few slips of an octave are no yelp
 
 _GRID_SEMITONES = 1 / 3
 # In semitones of error, summed over frames. A dearer note rides out wider vibrato, and misses quicker notes.
@@ -31,6 +35,8 @@ _UNEVEN = 1.45  # the ratio of two lengths that were not meant to be the same
 _ONE_NOTE_SPREAD, _MOST_END_MARGIN = 1.1, 1.4  # semitones
 _LOOPS = range(2, 7)  # in notes
 _STEPS, _CHORD_LEAPS = (0.3, 3.1), (2.2, 6.1)  # the intervals of a scale and of an arpeggio, sung roughly
+_FOURTH_SEMITONES = (4.3, 5.8)  # what three steps of a scale span, sung roughly, if one is a semitone
+_CHROMATIC_STEP = 1.5  # where the usual step is under this, any two notes may have joined
 _LONG_NOTE_SLIP = 0.75  # less than a whole one, since a narrow step joins two notes into one
 _MISSED_START_SLIP = 0.5  # the tracker can lose the note after a leap of two octaves
 _FLAT_LEAP_SLIP = 0.6
@@ -67,6 +73,23 @@ def _gliding_share(semitones: Floats, reach: int) -> float:
             if wider > _LEAST_MOTION_SEMITONES and before * after > 0.5 * wider**2 and stair < max(0.25 * wider, 0.25):
                 steady += weight
     return steady / (moving + 0.02 * np.count_nonzero(semitones))
+
+
+@kernel
+def _yelps(semitones: Floats) -> bool:
+    """Whether the pitch keeps leaving and coming back, as a siren's does that is too quick to be tracked as a glide."""
+    furthest = 0.0
+    for lag in range(1, _YELP_FRAMES + 1):
+        moved, pairs = np.float32(0), np.float32(0)
+        for frame in range(len(semitones) - lag):
+            before, after = semitones[frame], semitones[np.uint64(frame + lag)]
+            sounds = np.float32(before * after > 0)
+            moved, pairs = moved + sounds * min(abs(after - before), np.float32(_WIDE_SEMITONES)), pairs + sounds
+        if pairs > 2 * _YELP_FRAMES:
+            furthest = max(furthest, float(moved / pairs))
+            if furthest > _YELP_SEMITONES and moved / pairs < _YELP_RETURN * furthest:
+                return True
+    return False
 
 
 @kernel
@@ -149,7 +172,26 @@ def _has_few_notes(track: PitchTrack, pitches: list[float], lengths: list[float]
     return any(_loops(pitches, lengths, loop) for loop in _LOOPS)
 
 
-def _runs(pitches: list[float], lengths: list[float], narrowest: float, widest: float) -> bool:
+def _with_narrow_steps_restored(pitches: list[float], lengths: list[float]) -> tuple[list[float], list[float]]:
+    """A semitone that is sung too small is heard as a repeat, or as one long note. The notes around it give it away."""
+    pitches, lengths, usual = list(pitches), list(lengths), median(lengths)
+    if median([abs(later - pitch) for pitch, later in pairwise(pitches)] or [0]) < _CHROMATIC_STEP:
+        return pitches, [length if _uneven(length, 2 * usual) else usual for length in lengths]
+    for first in reversed(range(1, len(pitches) - 1)):
+        is_repeat = first + 2 < len(pitches) and abs(pitches[first + 1] - pitches[first]) < _DRIFT_SEMITONES
+        end = first + 1 + is_repeat
+        rise, length = pitches[end] - pitches[first - 1], sum(lengths[first:end])
+        middle = pitches[first - 1] + rise / 2
+        if (
+            _FOURTH_SEMITONES[0] < abs(rise) < _FOURTH_SEMITONES[1]
+            and abs(pitches[first] - middle) < abs(rise) / 4
+            and not _uneven(length, 2 * usual)
+        ):
+            pitches[first:end], lengths[first:end] = [middle - rise / 6, middle + rise / 6], [length / 2] * 2
+    return pitches, lengths
+
+
+def _runs(pitches: list[float], lengths: list[float], narrowest: float, widest: float, slips_per_note: float) -> bool:
     """Whether the notes run evenly by such intervals. At an end of the range, a run may rest, turn or start again."""
     bottom, top = min(pitches), max(pitches)
     margin = min(0.12 * (top - bottom), _MOST_END_MARGIN)
@@ -157,9 +199,9 @@ def _runs(pitches: list[float], lengths: list[float], narrowest: float, widest: 
     inner = sorted(length for length, is_end in zip(lengths, at_an_end, strict=True) if not is_end)
     if top - bottom < _LEAST_RUN_SEMITONES or len(inner) < 2:
         return False
-    allowed_slips = _SLIPS_PER_NOTE * len(inner)
+    allowed_slips = slips_per_note * len(inner)
     if top - bottom < _NARROW_SEMITONES:
-        allowed_slips, narrowest = _SLIPS_PER_NOTE * max(len(inner) - _EXACT_NOTES, 0), max(narrowest, _CLEAR_STEP)
+        allowed_slips, narrowest = slips_per_note * max(len(inner) - _EXACT_NOTES, 0), max(narrowest, _CLEAR_STEP)
     slips, direction, usual = 0.0, 0.0, inner[len(inner) // 2]
     for note in range(len(pitches) - 1):
         interval = pitches[note + 1] - pitches[note]
@@ -179,6 +221,13 @@ def _runs(pitches: list[float], lengths: list[float], narrowest: float, widest: 
     return True
 
 
+def _is_exercise(pitches: list[float], lengths: list[float]) -> bool:
+    """A scale that needs steps restored is forgiven fewer other slips, since many tunes are nearly scales."""
+    if any(_runs(pitches, lengths, *intervals, _SLIPS_PER_NOTE) for intervals in (_STEPS, _CHORD_LEAPS)):
+        return True
+    return _runs(*_with_narrow_steps_restored(pitches, lengths), *_STEPS, _SLIPS_PER_NOTE / 2)
+
+
 def non_tune_of(track: PitchTrack) -> NonTune | None:
     """What kind of sound it is, or None if it may be a tune."""
     frames = np.arange(0, len(track.semitones), track.frames_per_second / _FRAMES_PER_SECOND).astype(np.intp)
@@ -190,6 +239,8 @@ def non_tune_of(track: PitchTrack) -> NonTune | None:
     pitches, lengths = _main_notes(semitones)
     if _has_few_notes(track, pitches, lengths):
         return NonTune.FEW_NOTES
-    if _runs(pitches, lengths, *_STEPS) or _runs(pitches, lengths, *_CHORD_LEAPS):
+    if _yelps(semitones):
+        return NonTune.GLIDE
+    if _is_exercise(pitches, lengths):
         return NonTune.EXERCISE
     return None
