@@ -1,9 +1,11 @@
-"""Many callers mix good queries, bad ones and abandoned streams, while the index is rebuilt again and again.
+"""Many callers mix good queries, bad ones and abandoned streams, while the index is rebuilt again and again
+and workers are killed.
 
     python -m bench.service.soak SONGS_DIR [--seconds 600] [--callers 32]
 
 It works on a copy of the songs. It exits 1 if the server dies or logs a fault, if any answer differs from the idle
-server's, if no new index was picked up, or if memory grows.
+server's, if a killed worker costs more than one call, if no new index was picked up, if memory grows, or if any of the
+server's processes outlives it.
 """
 
 import argparse
@@ -16,14 +18,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import grpc
 import numpy as np
+import psutil
 
 from bench.service.hums import hums
-from bench.speed.processes import run, serving
+from bench.speed.processes import Server, has_ended, run, serving
 from humdex.demo.generated_hum import wav_bytes
 from humdex.formats.midi.writer import melody_to_midi
 from humdex.indexer.index import open_index
@@ -33,6 +37,8 @@ from humdex.v1.search_pb2_grpc import SearchServiceStub
 
 RATE_HZ = 16000
 REBUILD_PAUSE_SECONDS = 5
+KILL_PAUSE_SECONDS = 7
+LOST = "lost with a killed worker"
 MOST_GROWTH = 1.1  # of resident memory, from the run's second quarter to its last
 BAD_REQUESTS = [
     pb.SearchRequest(),
@@ -110,6 +116,8 @@ class Caller:
         if got == grpc.StatusCode.RESOURCE_EXHAUSTED:
             time.sleep(0.05)
             return "told to retry"
+        if got == grpc.StatusCode.INTERNAL:
+            return LOST
         if got == expected:
             return success
         return f"WRONG: {got.name if isinstance(got, grpc.StatusCode) else 'another ranking'}"
@@ -127,11 +135,27 @@ def keep_rebuilding(songs: Path, index: Path, done: threading.Event) -> None:
         rebuild(songs, index)
 
 
+def keep_killing(server: Server, done: threading.Event) -> int:
+    """Gives the number of workers killed."""
+    dice, killed = random.Random(0), 0
+    while not done.wait(KILL_PAUSE_SECONDS):
+        if workers := server.family[2:]:  # after the front and the template
+            with suppress(psutil.NoSuchProcess):
+                dice.choice(workers).kill()
+                killed += 1
+    return killed
+
+
+def is_unexpected(line: dict[str, str]) -> bool:
+    is_of_a_kill = line["event"] == "a worker crashed or was killed" or "ProcessGone" in line.get("traceback", "")
+    return line.get("level") != "info" and not is_of_a_kill
+
+
 def soak(songs: Path, index: Path, log: Path, seconds: int, caller_count: int) -> list[str]:
     """Prints the figures and returns the faults."""
     rebuild(songs, index)
     clips, done, resident_mb = hums(open_index(index), 30, RATE_HZ), threading.Event(), []
-    with serving(index, log=log) as server, ThreadPoolExecutor(caller_count + 1) as pool:
+    with serving(index, log=log) as server, ThreadPoolExecutor(caller_count + 2) as pool:
         with grpc.insecure_channel(server.address) as channel:
             stub = SearchServiceStub(channel)
             requests = [pb.SearchRequest(audio_file=wav_bytes(clip)) for clip in clips]
@@ -141,14 +165,17 @@ def soak(songs: Path, index: Path, log: Path, seconds: int, caller_count: int) -
         callers = [Caller(good, bad, pcm, random.Random(seed)) for seed in range(caller_count)]
         jobs = [pool.submit(caller.run, server.address, done) for caller in callers]
         jobs.append(pool.submit(keep_rebuilding, songs, index, done))
+        killing = pool.submit(keep_killing, server, done)
         try:
             for _ in range(seconds):
                 time.sleep(1)
-                resident_mb.append(server.process.memory_info().rss / 1e6)
+                resident_mb.append(server.resident_megabytes())
         finally:
             done.set()
         for job in jobs:
             job.result()
+        family = server.family
+    time.sleep(1)
 
     outcomes = sum((caller.outcomes for caller in callers), Counter[str]())
     p50, p99 = 1000 * np.percentile([time for caller in callers for time in caller.search_seconds], [50, 99])
@@ -158,11 +185,13 @@ def soak(songs: Path, index: Path, log: Path, seconds: int, caller_count: int) -
     for outcome, count in outcomes.most_common():
         print(f"{count:9,}  {outcome}")
     print(f"{outcomes.total() / seconds:.0f} calls a second; searches p50 {p50:.0f} ms, p99 {p99:.0f} ms")
-    print(f"{reloads} new generations picked up")
-    print(f"resident MB by quarter: {', '.join(f'{mb:.0f}' for mb in quarters)}; peak {max(resident_mb):.0f}")
+    print(f"{reloads} new generations picked up, {killing.result()} workers killed")
+    print(f"MB (the sum of PSS) by quarter: {', '.join(f'{mb:.0f}' for mb in quarters)}; peak {max(resident_mb):.0f}")
     return [
         *(outcome for outcome in outcomes if outcome.startswith("WRONG")),
-        *[f"logged: {line}" for line in lines if line.get("level") != "info"][:5],
+        *[f"logged: {line}" for line in lines if is_unexpected(line)][:5],
+        *(["more calls were lost than workers were killed"] if outcomes[LOST] > killing.result() else []),
+        *(f"process {process.pid} outlived the server" for process in family if not has_ended(process)),
         *([] if reloads else ["no new index was picked up"]),
         *(["memory grew"] if quarters[3] > MOST_GROWTH * quarters[1] else []),
     ]

@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 from bench.service.hums import hums
 from bench.speed.processes import Server, serving
 from humdex.indexer.index import open_index
-from humdex.server.web.messages import to_json
+from humdex.server.encoding import to_json
 from humdex.v1 import search_pb2 as pb
 from humdex.v1.search_pb2_grpc import SearchServiceStub
 
@@ -39,7 +39,7 @@ def over_grpc(server: Server, pieces: Sequence[bytes]) -> None:
 
 def over_web_socket(server: Server, pieces: Sequence[bytes]) -> None:
     with connect(server.url.replace("http", "ws") + "/v1/stream", proxy=None) as socket:
-        socket.send(to_json(CONFIG))
+        socket.send(to_json(CONFIG).decode())
         for piece in pieces:
             socket.send(piece)
             socket.recv()
@@ -55,10 +55,10 @@ def main(index_dir: Path) -> None:
     with serving(index_dir, http=True) as server:
         for name, stream in {"gRPC": over_grpc, "WebSocket": over_web_socket}.items():
             for samples in PIECE_SAMPLES:
-                before = sum(server.process.cpu_times()[:2])
+                before = server.cpu_seconds()
                 for clip in clips:
                     stream(server, [clip[start : start + samples].tobytes() for start in range(0, len(clip), samples)])
-                cpu_ms = 1000 * (sum(server.process.cpu_times()[:2]) - before) / audio_seconds
+                cpu_ms = 1000 * (server.cpu_seconds() - before) / audio_seconds
                 click.echo(f"{name}, {1000 * samples / RATE_HZ:.1f} ms pieces: {cpu_ms:.0f} ms of CPU a second")
 
 

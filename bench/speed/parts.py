@@ -141,7 +141,7 @@ def scale(bench: Workbench) -> Rows:
                 "p50 ms": median(times),
                 "p99 ms": float(np.percentile(times, 99)),
                 "p50 scans": median(times) / median(scans),
-                "resident MB": server.process.memory_info().rss / 1e6,
+                "resident MB": server.resident_megabytes(),
             }
 
 
@@ -150,8 +150,7 @@ def throughput(bench: Workbench) -> Rows:
     for collection in bench.collections[1:]:
         with serving(bench.index(collection)) as server, Client(server.address) as client:
             for callers in (1, 4, 16):
-                server.process.cpu_percent()
-                began = time.perf_counter()
+                cpu_before, began = server.cpu_seconds(), time.perf_counter()
                 call = functools.partial(_call_until, began + _THROUGHPUT_SECONDS, client)
                 shares = [bench.requests[first::callers] or bench.requests for first in range(callers)]
                 with ThreadPoolExecutor(callers) as pool:
@@ -160,7 +159,7 @@ def throughput(bench: Workbench) -> Rows:
                     "songs": bench.label(collection),
                     "callers": callers,
                     "searches a second": searches / (time.perf_counter() - began),
-                    "server's cores in use": server.process.cpu_percent() / 100,
+                    "server's cores in use": (server.cpu_seconds() - cpu_before) / (time.perf_counter() - began),
                 }
 
 

@@ -35,12 +35,34 @@ def peak_megabytes(*arguments: object) -> float:
     return peak_bytes / 1e6
 
 
+def has_ended(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 @dataclass(frozen=True)
 class Server:
     address: str
     url: str
     ready_seconds: float
     process: psutil.Process
+
+    @property
+    def family(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
+
+    def cpu_seconds(self) -> float:
+        """Of all its processes, with those that have ended."""
+        return sum(sum(member.cpu_times()[:4]) for member in self.family)
+
+    def resident_megabytes(self) -> float:
+        """A page that several of its processes share counts once."""
+        resident_bytes = 0
+        for member in self.family:
+            with suppress(psutil.NoSuchProcess):
+                resident_bytes += member.memory_full_info().pss if psutil.LINUX else member.memory_info().rss
+        return resident_bytes / 1e6
 
 
 @contextmanager

@@ -130,7 +130,7 @@ def test_a_clip_just_over_the_limit_is_too_large(server, form):
 
 
 def test_a_search_computes_on_one_thread(server, monkeypatch, hum):
-    method, seen = server.service.searcher.methods["align"], []
+    method, seen = server.service.workers.searcher.methods["align"], []
     rank = method.rank
     monkeypatch.setattr(method, "rank", lambda *arguments: seen.extend(threadpool_info()) or rank(*arguments))
     with connect(server.address) as stub:

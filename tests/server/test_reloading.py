@@ -5,6 +5,7 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from humdex.demo.generated_hum import generate_hum
@@ -14,6 +15,7 @@ from humdex.indexer.index import current_generation
 from humdex.indexer.store.generation import MANIFEST_NAME
 from humdex.server import reloading
 from humdex.server.serving import private_server
+from humdex.server.settings import Settings
 from humdex.v1 import search_pb2 as pb
 from tests.server.calls import TWINKLE, OpenStream, connect, eventually, pcm_bytes, refused, serve_command
 
@@ -35,11 +37,14 @@ def index_of(tmp_path, tunes, monkeypatch):
     return index_of
 
 
-def test_a_new_index_is_picked_up_with_no_failed_call(index_of, tunes):
+@pytest.mark.parametrize("processes", [False, True])
+def test_a_new_index_is_picked_up_with_no_failed_call(index_of, tunes, processes):
     folder = index_of("ode-to-joy", "greensleeves")
     old = current_generation(folder)
-    with private_server(folder) as server, connect(server.address) as stub, ThreadPoolExecutor() as pool:
+    settings = Settings(port=0, processes=processes)
+    with private_server(folder, settings) as server, connect(server.address) as stub, ThreadPoolExecutor() as pool:
         stream = OpenStream(stub)
+        old_workers = server.service.workers.process_ids()[1:]
 
         def search_until_it_changes():
             eventually(lambda: stub.Search(TYPED).index_generation != old)
@@ -54,13 +59,14 @@ def test_a_new_index_is_picked_up_with_no_failed_call(index_of, tunes):
         ranking = stream.send(pcm_bytes(generate_hum(tunes["ode-to-joy"].melody))).ranking
         stream.close()
         assert (ranking.index_generation, ranking.matches[0].song.path) == (old, "ode-to-joy.mid")
+        eventually(lambda: not any(map(psutil.pid_exists, old_workers)))
 
 
 def test_a_replaced_index_is_let_go_without_waiting_for_the_garbage_collector(index_of, request):
     gc.disable()
     request.addfinalizer(gc.enable)
     with private_server(index_of("ode-to-joy", "greensleeves")) as server, connect(server.address) as stub:
-        old = weakref.ref(server.service.searcher.index.melodies.song)
+        old = weakref.ref(server.service.workers.searcher.index.melodies.song)
         stub.Search(TYPED)
         refused(stub.Search, pb.SearchRequest(audio_file=b"not audio"))
         stream = OpenStream(stub)
@@ -70,10 +76,11 @@ def test_a_replaced_index_is_let_go_without_waiting_for_the_garbage_collector(in
         eventually(lambda: old() is None, seconds=10)
 
 
-def test_the_old_index_answers_until_a_broken_new_one_is_whole(index_of, tmp_path, caplog):
+@pytest.mark.parametrize("processes", [False, True])
+def test_the_old_index_answers_until_a_broken_new_one_is_whole(index_of, tmp_path, caplog, processes):
     folder = index_of("ode-to-joy", "greensleeves")
     newer = index_of("twinkle-twinkle", folder=tmp_path / "newer")
-    with private_server(folder) as server, connect(server.address) as stub:
+    with private_server(folder, Settings(port=0, processes=processes)) as server, connect(server.address) as stub:
 
         def stale():
             return server.service.metrics.registry.get_sample_value("humdex_index_stale")

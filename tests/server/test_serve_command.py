@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import httpx
 import numba
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -64,7 +65,9 @@ if sys.platform != "win32":  # Windows ends a process without a signal.
                     return True
 
             stream = OpenStream(stub)
-            process.send_signal(stop)
+            family = psutil.Process(process.pid).children(recursive=True)
+            for each in (process, *family):  # as systemd does
+                each.send_signal(stop)
             eventually(turned_away)
             stream.send(pcm_bytes(generate_hum(tunes["ode-to-joy"].melody)))
             stream.close()

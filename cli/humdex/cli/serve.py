@@ -45,15 +45,15 @@ def command(
     index_dir: Path, workers: int, max_searches: int | None, max_streams: int | None, log_level: str, **options: Any
 ) -> None:
     """Answer searches from the index in INDEX_DIR, and follow it when it is rebuilt."""
-    from humdex.server.serving import private_server  # takes a second, which --help should not
+    from humdex.server.serving import private_server  # which --help can do without
 
     calls = CALLS_PER_WORKER * workers
     limits = Limits(workers=workers, searches=max_searches or calls, streams=max_streams or calls)
-    settings = Settings(shared=True, limits=limits, **options)
+    settings = Settings(shared=True, processes=True, limits=limits, **options)
     log_to_stderr(log_level)
     with private_server(index_dir, settings, on_notice=click.echo) as server:
         lines = [
-            f"Serving {len(server.service.searcher.index.songs):,} songs. Ctrl-C stops.",
+            f"Serving {server.service.workers.info.songs:,} songs. Ctrl-C stops.",
             f"gRPC: {server.address}",
         ]
         lines += [f"Page: {server.url}"] if server.url else []

@@ -1,31 +1,29 @@
 """One call's work, the same over gRPC and HTTP: waits for the caller within the limits, and computes on a worker."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
-from humdex.api.searcher import Searcher
-from humdex.api.stream_session import StreamSession
-from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
 from humdex.server.limits import Limits
 from humdex.server.watchdog import Watchdog
+from humdex.server.workers import jobs
+from humdex.server.workers.interface import Workers
+from humdex.server.workers.jobs import Answer, Encode, Job
 from humdex.v1 import search_pb2 as pb
 
 Result = TypeVar("Result")
 
 
 class Call:
-    """It stays with the index generation that it began on."""
+    """Its answers are the bytes that `encode` makes of the API's responses."""
 
-    def __init__(self, searcher: Searcher, limits: Limits, workers: ThreadPoolExecutor) -> None:
+    def __init__(self, workers: Workers, limits: Limits, encode: Encode) -> None:
         self.watchdog = Watchdog()
-        self.ranking: pb.SearchResponse | None = None
+        self.answer = Answer(b"", workers.info.index_generation)  # the latest, for the log
         self.upload_silent_since: float | None = None  # None unless the request is still arriving
-        self._searcher, self._limits, self._workers = searcher, limits, workers
-        self._abandoned = False
+        self._workers, self._limits, self._encode = workers, limits, encode
 
     async def receive(self, upload: Awaitable[Result]) -> Result:
         self.upload_silent_since = time.monotonic()
@@ -39,23 +37,23 @@ class Call:
         self.upload_silent_since = time.monotonic()
         return await self._before_idle(piece, "no more of the request arrived")
 
-    async def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
-        self.ranking = await self._compute(self._searcher.search, request, self._checkpoint)
-        return self.ranking
+    async def search(self, read: Callable[[], pb.SearchRequest]) -> bytes:
+        """`read` is called by the worker, so it must be fit to pickle."""
+        return await self._compute(partial(jobs.search, read, self._encode))
 
-    async def get_melody(self, request: pb.GetMelodyRequest) -> pb.GetMelodyResponse:
-        return await self._compute(self._searcher.get_melody, request)
+    async def get_melody(self, request: pb.GetMelodyRequest) -> bytes:
+        return await self._compute(partial(jobs.get_melody, request, self._encode))
 
-    async def list_songs(self, request: pb.ListSongsRequest) -> pb.ListSongsResponse:
-        return await self._compute(self._searcher.list_songs, request)
+    async def list_songs(self, request: pb.ListSongsRequest) -> bytes:
+        return await self._compute(partial(jobs.list_songs, request, self._encode))
 
-    async def get_info(self, request: pb.GetInfoRequest) -> pb.GetInfoResponse:
-        return self._searcher.get_info(request)
+    async def get_info(self, request: pb.GetInfoRequest) -> bytes:
+        return self._encode(self._workers.info)
 
     async def stream_search(
         self,
         read: Callable[[], Awaitable[pb.StreamSearchRequest | None]],
-        write: Callable[[pb.StreamSearchResponse], Awaitable[None]],
+        write: Callable[[bytes], Awaitable[None]],
     ) -> None:
         """`read` gives None when the caller has sent everything."""
 
@@ -63,35 +61,25 @@ class Call:
             first = await self._before_idle(read(), "no config arrived")
             if first is None or not first.HasField("config"):
                 raise Refusal(Reason.BAD_FIELD, "the first message of a stream must hold config")
-            session = StreamSession(self._searcher, first.config)
-            while (message := await self._before_idle(read(), "no audio arrived")) is not None:
-                if not message.HasField("audio"):
-                    raise Refusal(Reason.BAD_FIELD, "each message after the first must hold audio")
-                audio = message.audio
-                response = session.feed(audio) if session.is_quick(audio) else await self._compute(session.feed, audio)
-                await self._before_idle(write(response), "the responses were not read")
-            response = await self._compute(session.finish)
-            self.ranking = response.ranking
-            await self._before_idle(write(response), "the responses were not read")
+            async with self._workers.stream(first.config, self._encode) as feed:
+
+                async def answer(audio: bytes | None) -> None:
+                    self.answer = await feed(audio)
+                    await self._before_idle(write(self.answer.body), "the responses were not read")
+
+                while (message := await self._before_idle(read(), "no audio arrived")) is not None:
+                    if not message.HasField("audio"):
+                        raise Refusal(Reason.BAD_FIELD, "each message after the first must hold audio")
+                    await answer(message.audio)
+                await answer(None)
 
         # Without this, a trickle of audio could hold its place for ever.
         seconds = self._limits.clip_seconds + 2 * self._limits.idle_seconds
         await self.watchdog.within(seconds, converse(), "the stream did not end")
 
-    def close(self) -> None:
-        """A failed call can linger until the garbage collector runs, and must not keep an old index in memory."""
-        del self._searcher
-
     def _before_idle(self, step: Awaitable[Result], complaint: str) -> Awaitable[Result]:
         return self.watchdog.within(self._limits.idle_seconds, step, complaint)
 
-    async def _compute(self, work: Callable[..., Result], *arguments: object) -> Result:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)
-        except asyncio.CancelledError:
-            self._abandoned = True  # Waiting work has been dropped; running work ends at its next checkpoint.
-            raise
-
-    def _checkpoint(self) -> None:
-        if self._abandoned:
-            raise CallerGone
+    async def _compute(self, job: Job) -> bytes:
+        self.answer = await self._workers.run(job)
+        return self.answer.body

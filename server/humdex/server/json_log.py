@@ -2,9 +2,10 @@
 
 import json
 import logging
-import traceback
 from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from humdex.server.errors import origin_of
 
 _LINES_A_MINUTE = 5  # of one warning or fault
 
@@ -25,10 +26,8 @@ class _RepeatFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno < logging.WARNING:
             return True
-        # A fault is known by places in the code, since its text can differ each time.
-        error_type, _, trace = record.exc_info or (None, None, None)
-        raised_at = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(trace)][-1:]
-        fault = record.pathname, record.lineno, error_type, *raised_at
+        _, error, _ = record.exc_info or (None, None, None)
+        fault = record.pathname, record.lineno, origin_of(error) if error else None
         tally = self._tallies.setdefault(fault, _Tally(record.created))
         if not 0 <= record.created - tally.began < 60:
             if tally.lines > _LINES_A_MINUTE:

@@ -5,18 +5,17 @@ import logging
 import time
 import traceback
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from humdex.api.searcher import Searcher
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
 from humdex.server.admission import Places, check_token
 from humdex.server.call import Call
 from humdex.server.limits import Limits
 from humdex.server.metrics import Metrics
-from humdex.v1 import search_pb2 as pb
+from humdex.server.workers.interface import Workers
+from humdex.server.workers.jobs import Answer, Encode
 
 log = logging.getLogger("humdex")
 
@@ -31,35 +30,25 @@ class Caller:
 
 
 class Service:
-    def __init__(self, searcher: Searcher, limits: Limits, token: str | None = None) -> None:
-        self.limits = limits
+    def __init__(self, workers: Workers, limits: Limits, token: str | None = None) -> None:
+        self.workers, self.limits = workers, limits
         self.metrics = Metrics()
-        self.use(searcher)
+        self.metrics.note_index(workers.info)
         self._token = token
-        self._workers = ThreadPoolExecutor(self.limits.workers, "humdex-search")
         self._places = Places(limits)
         for kind, calls in self._places.taken.items():
             self.metrics.open_calls.labels(kind).set_function(calls.__len__)
-
-    def use(self, searcher: Searcher) -> None:
-        """New calls go to this searcher."""
-        self.searcher = searcher
-        self.metrics.index.info({"generation": searcher.index.generation})
-        self.metrics.songs.set(len(searcher.index.songs))
 
     def refuse_open_calls(self) -> None:
         for calls in self._places.taken.values():
             for call in calls:
                 call.watchdog.interrupt(Refusal(Reason.STOPPING, "the server is stopping: try again in a moment"))
 
-    def close(self) -> None:
-        self._workers.shutdown(wait=False, cancel_futures=True)
-
     @asynccontextmanager
-    async def call(self, rpc: str, caller: Caller) -> AsyncIterator[Call]:
+    async def call(self, rpc: str, caller: Caller, encode: Encode) -> AsyncIterator[Call]:
         """Enter it before reading the request, so that a refused call costs no memory. It raises only Refusal."""
         began, outcome = time.perf_counter(), "OK"
-        generation, call = self.searcher.index.generation, Call(self.searcher, self.limits, self._workers)
+        call = Call(self.workers, self.limits, encode)
         try:
             check_token(caller.authorization, self._token)
             try:
@@ -83,16 +72,13 @@ class Service:
             # The error's own text could name a path on this machine.
             raise Refusal(Reason.INTERNAL, "the server failed on this request; its log has the details") from error
         finally:
-            self._record(rpc, caller, outcome, time.perf_counter() - began, generation, call.ranking)
-            call.close()
+            self._record(rpc, caller, outcome, time.perf_counter() - began, call.answer)
 
     def note_refusal(self, caller: Caller, refusal: Refusal) -> None:
         """Counts and logs a request that was turned away before it became a call."""
-        self._record("", caller, refusal.reason.name, 0.0, self.searcher.index.generation, None)
+        self._record("", caller, refusal.reason.name, 0.0, Answer(b"", self.workers.info.index_generation))
 
-    def _record(
-        self, rpc: str, caller: Caller, outcome: str, seconds: float, generation: str, ranking: pb.SearchResponse | None
-    ) -> None:
+    def _record(self, rpc: str, caller: Caller, outcome: str, seconds: float, answer: Answer) -> None:
         """Neither the query nor the song that it found is written down."""
         self.metrics.requests.labels(caller.interface, rpc, outcome).inc()
         if outcome == "OK":
@@ -102,11 +88,10 @@ class Service:
             "interface": caller.interface,
             "outcome": outcome,
             "ms": round(1000 * seconds, 1),
-            "generation": generation,
+            "generation": answer.generation,
             "request_id": caller.request_id[:_REQUEST_ID_CHARACTERS],
         }
-        if ranking is not None:
-            confidence = ranking.matches[0].confidence if ranking.matches else 0.0
-            self.metrics.confidence.observe(confidence)
-            fields |= {"method": ranking.method, "confidence": round(confidence, 3)}
+        if answer.method:
+            self.metrics.confidence.observe(answer.confidence)
+            fields |= {"method": answer.method, "confidence": round(answer.confidence, 3)}
         log.info("request", extra={"fields": fields})

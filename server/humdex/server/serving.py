@@ -1,53 +1,29 @@
 """Starts and stops a whole server: for `humdex serve`, for the demo and for tests."""
 
+from __future__ import annotations
+
 import asyncio
 import functools
-import signal
+import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from threadpoolctl import threadpool_limits
-
-from humdex.api.opening import open_searcher
-from humdex.server.freed_memory import return_freed_memory, return_large_blocks_when_freed
-from humdex.server.grpc.server import grpc_server
-from humdex.server.listening import joined, listen
-from humdex.server.reloading import follow_index
-from humdex.server.service import Service
+from humdex.server.freed_memory import return_large_blocks_when_freed
+from humdex.server.listening import listen
 from humdex.server.settings import Settings
-from humdex.server.web.server import metrics_server, page_server
+from humdex.server.workers.interface import OnNotice, Workers
+from humdex.server.workers.processes import WorkerProcesses
 
-_WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-
-
-@dataclass(frozen=True)
-class RunningServer:
-    """Where this machine reaches the server."""
-
-    address: str
-    url: str | None
-    metrics_url: str | None
-    service: Service
-
-    def wait(self, announce: Callable[[], None] = lambda: None) -> None:
-        """Blocks the main thread until Ctrl-C or SIGTERM. `announce` runs once either would be handled."""
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            with suppress(KeyboardInterrupt):
-                announce()
-                while True:
-                    time.sleep(0.2)  # A signal that lands on another thread does not end a sleep.
-        finally:
-            signal.signal(signal.SIGTERM, before)
+if TYPE_CHECKING:
+    from humdex.server.ports import RunningServer
 
 
 @contextmanager
 def private_server(
-    index_dir: Path | str, settings: Settings | None = None, on_notice: Callable[[str], None] = lambda _: None
+    index_dir: Path | str, settings: Settings | None = None, on_notice: OnNotice = lambda _: None
 ) -> Iterator[RunningServer]:
     """Serves in the background, by default on a free loopback port. Running calls finish before the block ends.
 
@@ -59,16 +35,25 @@ def private_server(
     for option, port in ports.items():
         if port is not None:  # found out now, not after a compilation
             listen(settings.host, port, option).close()
-    # For the whole process. A search's matrices are small, and other cores are better spent on other searches.
-    threadpool_limits(1, "blas")
     return_large_blocks_when_freed()
-    service = Service(open_searcher(index_dir, settings.limits, on_notice), settings.limits, settings.token)
-    return_freed_memory()
-    running = AsyncExitStack()
+    workers, running = _workers_for(index_dir, settings, on_notice), AsyncExitStack()
+    running.callback(workers.close)
     try:
-        yield asyncio.run_coroutine_threadsafe(_start(running, index_dir, service, settings), _loop()).result()
+        from humdex.server.ports import open_ports  # only now, while a template process does its own imports
+
+        asyncio.run_coroutine_threadsafe(workers.refresh(on_notice), _loop()).result()
+        yield asyncio.run_coroutine_threadsafe(open_ports(running, workers, settings), _loop()).result()
     finally:
         asyncio.run_coroutine_threadsafe(running.aclose(), _loop()).result()
+
+
+def _workers_for(index_dir: Path, settings: Settings, on_notice: OnNotice) -> Workers:
+    # Windows cannot fork, and the system's libraries on macOS do not survive it.
+    if settings.processes and sys.platform == "linux":
+        return WorkerProcesses(index_dir, settings.limits)
+    from humdex.server.workers.threads import WorkerThreads  # and with it the search code, which a front goes without
+
+    return WorkerThreads(index_dir, settings.limits, on_notice)
 
 
 @functools.cache
@@ -77,31 +62,3 @@ def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="humdex-server", daemon=True).start()
     return loop
-
-
-async def _start(running: AsyncExitStack, index_dir: Path, service: Service, settings: Settings) -> RunningServer:
-    host = _WILDCARDS.get(settings.host, settings.host)
-    url = metrics_url = None
-    running.callback(service.close)
-    running.callback(asyncio.create_task(follow_index(index_dir, service)).cancel)
-    if settings.metrics_port is not None:
-        metrics_port = await running.enter_async_context(metrics_server(service, settings, settings.metrics_port))
-        metrics_url = f"http://{joined(host, metrics_port)}/metrics"
-
-    faces: list[AbstractAsyncContextManager[int]] = []
-
-    async def open_face(face: AbstractAsyncContextManager[int]) -> str:
-        port = await face.__aenter__()
-        faces.append(face)
-        return joined(host, port)
-
-    async def close_faces_together() -> None:
-        grace = asyncio.get_running_loop().call_later(settings.grace_seconds, service.refuse_open_calls)
-        await asyncio.gather(*(face.__aexit__(None, None, None) for face in faces))
-        grace.cancel()
-
-    running.push_async_callback(close_faces_together)
-    if settings.http_port is not None:
-        scheme = "https" if settings.tls_cert else "http"
-        url = f"{scheme}://{await open_face(page_server(service, settings, settings.http_port))}"
-    return RunningServer(await open_face(grpc_server(service, settings)), url, metrics_url, service)

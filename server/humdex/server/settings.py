@@ -27,6 +27,7 @@ class Settings:
     http_names: tuple[str, ...] = ()  # further host names that the page answers to
     grace_seconds: int = 20  # how long running calls may take to finish when the server stops
     shared: bool = False  # other programs call it, so stopping takes a moment longer in order to lose no call
+    processes: bool = False  # workers are processes where the system allows it, and not threads of this one
     limits: Limits = field(default_factory=Limits)
 
     def __post_init__(self) -> None:

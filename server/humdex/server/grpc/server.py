@@ -2,17 +2,18 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import grpc
-from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from humdex.api.status import status_of
 from humdex.errors.cancellation import CallerGone
-from humdex.errors.refusal import Reason, Refusal
+from humdex.errors.refusal import Refusal
 from humdex.server.call import Call
+from humdex.server.encoding import from_binary, to_binary
 from humdex.server.errors import ServeError
 from humdex.server.grpc.answer_gate import AnswerGate
 from humdex.server.limits import Limits
@@ -21,7 +22,6 @@ from humdex.server.service import Caller, Service
 from humdex.server.settings import LAST_ANSWER_SECONDS, Settings
 from humdex.v1 import search_pb2 as pb
 
-Request = TypeVar("Request", bound=Message)
 Context = grpc.aio.ServicerContext[bytes, bytes]
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["SearchService"].full_name
@@ -81,14 +81,12 @@ def _handlers(service: Service, gate: AnswerGate) -> "dict[str, grpc.RpcMethodHa
     gRPC would otherwise take in a whole clip, with no time limit, before the token or the load could be checked.
     """
 
-    def unary(
-        rpc: str, request_type: type[Request], answer: Callable[[Call, Request], Awaitable[Message]]
-    ) -> "grpc.RpcMethodHandler[Any, Any]":
+    def unary(rpc: str, answer: Callable[[Call, bytes], Awaitable[bytes]]) -> "grpc.RpcMethodHandler[Any, Any]":
         async def respond(call: Call, context: Context) -> bytes:
-            request = await call.receive(_read(context, request_type))
-            if request is None:
+            data = await call.receive(context.read())
+            if not isinstance(data, bytes):
                 raise CallerGone
-            return (await answer(call, request)).SerializeToString()
+            return await answer(call, data)
 
         async def handle(_: object, context: Context) -> bytes:
             async with _call(service, gate, rpc, context) as call:
@@ -98,32 +96,26 @@ def _handlers(service: Service, gate: AnswerGate) -> "dict[str, grpc.RpcMethodHa
         return grpc.stream_unary_rpc_method_handler(handle)
 
     async def stream_search(_: object, context: Context) -> None:
-        async def write(response: pb.StreamSearchResponse) -> None:
+        async def read() -> pb.StreamSearchRequest | None:
+            data = await context.read()
+            return from_binary(data, pb.StreamSearchRequest) if isinstance(data, bytes) else None
+
+        async def write(response: bytes) -> None:
             try:
-                await context.write(response.SerializeToString())
+                await context.write(response)
             except grpc.aio.BaseError as error:
                 raise CallerGone from error
 
         async with _call(service, gate, "StreamSearch", context) as call:
-            await call.stream_search(lambda: _read(context, pb.StreamSearchRequest), write)
+            await call.stream_search(read, write)
 
     return {
-        "Search": unary("Search", pb.SearchRequest, Call.search),
-        "GetMelody": unary("GetMelody", pb.GetMelodyRequest, Call.get_melody),
-        "ListSongs": unary("ListSongs", pb.ListSongsRequest, Call.list_songs),
-        "GetInfo": unary("GetInfo", pb.GetInfoRequest, Call.get_info),
+        "Search": unary("Search", lambda call, data: call.search(partial(from_binary, data, pb.SearchRequest))),
+        "GetMelody": unary("GetMelody", lambda call, data: call.get_melody(from_binary(data, pb.GetMelodyRequest))),
+        "ListSongs": unary("ListSongs", lambda call, data: call.list_songs(from_binary(data, pb.ListSongsRequest))),
+        "GetInfo": unary("GetInfo", lambda call, data: call.get_info(from_binary(data, pb.GetInfoRequest))),
         "StreamSearch": grpc.stream_stream_rpc_method_handler(stream_search),
     }
-
-
-async def _read(context: Context, request_type: type[Request]) -> Request | None:
-    data = await context.read()
-    if not isinstance(data, bytes):
-        return None
-    try:
-        return request_type.FromString(data)
-    except DecodeError as error:
-        raise Refusal(Reason.BAD_FIELD, f"the message is not a valid {request_type.__name__}") from error
 
 
 @asynccontextmanager
@@ -132,7 +124,7 @@ async def _call(service: Service, gate: AnswerGate, rpc: str, context: Context) 
     caller = Caller("grpc", metadata.get("authorization", ""), metadata.get("x-request-id", ""))
     gate.arrivals += 1
     try:
-        async with service.call(rpc, caller) as call:
+        async with service.call(rpc, caller, to_binary) as call:
             yield call
         await gate.open.wait()
     except Refusal as refusal:

@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
-from google.protobuf.message import Message
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
 from humdex.server.call import Call
+from humdex.server.encoding import to_json, with_body
 from humdex.server.limits import Limits
 from humdex.server.service import Service
-from humdex.server.web.messages import caller_of, from_json, from_parameters, json_response, refusal_response, to_json
+from humdex.server.web.messages import caller_of, from_parameters, json_response, refusal_response
 from humdex.v1 import search_pb2 as pb
 
 _CLIENT_CLOSED_REQUEST = 499
@@ -20,7 +21,7 @@ _JSON_ENVELOPE_BYTES = 1024
 
 
 async def search(http: Request) -> Response:
-    async def answer(call: Call) -> Message:
+    async def answer(call: Call) -> bytes:
         limits: Limits = http.app.state.service.limits
         request = from_parameters(http.query_params, pb.SearchRequest())
         media_type = http.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -28,17 +29,7 @@ async def search(http: Request) -> Response:
             raise Refusal(Reason.BAD_FIELD, "the body is a form: send the file itself, as curl --data-binary does")
         is_json = media_type == "application/json"
         body = await call.receive(_read_body(http, call, limits, is_json))
-        if body and request.WhichOneof("query"):
-            raise Refusal(Reason.BAD_FIELD, "the tune is in both the body and a query parameter: send one")
-        if is_json and body:
-            await asyncio.to_thread(from_json, body, request, limits)
-            for name in ("where", "folders"):  # the body would silently lift a limit that the address sets
-                if http.query_params.getlist(name) not in ([], getattr(request, name)):
-                    raise Refusal(Reason.BAD_FIELD, f"{name} is in both the body and a query parameter: send one")
-        elif body:
-            request.audio_file = body
-        del body  # The request holds a copy, and a clip can be large.
-        return await _while_connected(http, call.search(request))
+        return await _while_connected(http, call.search(partial(with_body, request, body, is_json, limits)))
 
     return await _respond(http, "Search", answer)
 
@@ -59,11 +50,11 @@ async def get_info(http: Request) -> Response:
     return await _respond(http, "GetInfo", lambda call: call.get_info(pb.GetInfoRequest()))
 
 
-async def _respond(http: Request, rpc: str, answer: Callable[[Call], Awaitable[Message]]) -> Response:
+async def _respond(http: Request, rpc: str, answer: Callable[[Call], Awaitable[bytes]]) -> Response:
     service: Service = http.app.state.service
     try:
-        async with service.call(rpc, caller_of(http)) as call:
-            return json_response(to_json(await answer(call)))
+        async with service.call(rpc, caller_of(http), to_json) as call:
+            return json_response(await answer(call))
     except Refusal as refusal:
         return refusal_response(refusal)
     return Response(status_code=_CLIENT_CLOSED_REQUEST)
@@ -85,7 +76,7 @@ async def _read_body(http: Request, call: Call, limits: Limits, is_json: bool) -
     return bytes(body)
 
 
-async def _while_connected(http: Request, work: Awaitable[pb.SearchResponse]) -> pb.SearchResponse:
+async def _while_connected(http: Request, work: Awaitable[bytes]) -> bytes:
     """Cancels the work if the caller hangs up, which is the only event left once the body has been read."""
     working, hung_up = asyncio.ensure_future(work), asyncio.ensure_future(http.receive())
     try:

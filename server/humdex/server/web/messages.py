@@ -1,38 +1,21 @@
-"""Between HTTP and the API's messages. JSON is always protobuf's own mapping."""
-
-import json
-from typing import TypeVar
+"""Between HTTP and the API's messages."""
 
 from google.protobuf import json_format
-from google.protobuf.message import Message
 from starlette.datastructures import QueryParams
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
 from humdex.api.status import status_of
-from humdex.errors.refusal import Kind, Reason, Refusal, check_count
-from humdex.server.limits import Limits
+from humdex.errors.refusal import Kind, Reason, Refusal
+from humdex.server.encoding import Parsed, malformed, to_json
 from humdex.server.service import Caller
 
-Parsed = TypeVar("Parsed", bound=Message)
-
-_COMPLAINT_CHARACTERS = 300
-_FIELDS_BESIDE_FRAMES = 10
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def caller_of(connection: HTTPConnection, authorization: str = "") -> Caller:
     headers = connection.headers
     return Caller("http", headers.get("authorization", authorization), headers.get("x-request-id", ""))
-
-
-def from_json(text: bytes, message: Parsed, limits: Limits) -> Parsed:
-    # Parsing costs microseconds a value, so a list far past the limits is turned away by its commas.
-    check_count(text.count(b",") - _FIELDS_BESIDE_FRAMES, limits.frames, "values")
-    try:
-        return json_format.Parse(text.decode(json.detect_encoding(text)), message)
-    except (json_format.ParseError, UnicodeError) as error:
-        raise _malformed(f"the JSON is not a valid {message.DESCRIPTOR.name}", error) from error
 
 
 def from_parameters(parameters: QueryParams, message: Parsed) -> Parsed:
@@ -47,24 +30,15 @@ def from_parameters(parameters: QueryParams, message: Parsed) -> Parsed:
     try:
         return json_format.ParseDict(fields, message)
     except json_format.ParseError as error:
-        raise _malformed("a query parameter is wrong", error) from error
+        raise malformed("a query parameter is wrong", error) from error
 
 
-def _malformed(what: str, error: Exception) -> Refusal:
-    cause = str(error)[:_COMPLAINT_CHARACTERS].encode(errors="replace").decode()
-    return Refusal(Reason.BAD_FIELD, f"{what}: {' '.join(cause.split())}")
+def refusal_json(refusal: Refusal) -> bytes:
+    return b'{"error":%b}' % to_json(status_of(refusal))
 
 
-def to_json(message: Message) -> str:
-    return json.dumps(json_format.MessageToDict(message), separators=(",", ":"))
-
-
-def refusal_json(refusal: Refusal) -> str:
-    return f'{{"error":{to_json(status_of(refusal))}}}'
-
-
-def json_response(text: str, status: int = 200) -> Response:
-    return Response(text + "\n", status, {"Cache-Control": "no-store"}, "application/json")
+def json_response(text: bytes, status: int = 200) -> Response:
+    return Response(text + b"\n", status, {"Cache-Control": "no-store"}, "application/json")
 
 
 def refusal_response(refusal: Refusal) -> Response:

@@ -39,6 +39,7 @@ def metrics_server(service: Service, settings: Settings, port: int) -> AbstractA
         return {"type": "http.request"}
 
     async def app(scope: Scope, _: Receive, send: Send) -> None:
+        await asyncio.to_thread(service.metrics.processes.measure, service.workers.process_ids())
         await exporter(scope, no_body, send)  # It would wait for ever for a body that was only promised.
 
     return _http_server(app, settings, port, "--metrics-port", settings.limits.metrics_connections, ws="none")

@@ -11,8 +11,9 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Refusal, check_count
+from humdex.server.encoding import from_json, to_json
 from humdex.server.service import Service
-from humdex.server.web.messages import caller_of, from_json, refusal_json, to_json
+from humdex.server.web.messages import caller_of, refusal_json
 from humdex.v1 import search_pb2 as pb
 
 _SUBPROTOCOL = "humdex.v1"
@@ -34,9 +35,9 @@ async def stream_search(socket: WebSocket) -> None:
         check_count(len(event["text"]), service.limits.text_characters, "characters: send audio as binary messages")
         return from_json(event["text"].encode(), pb.StreamSearchRequest(), service.limits)
 
-    async def write(response: pb.StreamSearchResponse) -> None:
+    async def write(response: bytes) -> None:
         try:
-            await socket.send_text(to_json(response))
+            await socket.send_text(response.decode())
         except WebSocketDisconnect as error:
             raise CallerGone from error
 
@@ -44,12 +45,12 @@ async def stream_search(socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect, TimeoutError):
         await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in offered else None)
         try:
-            async with service.call("StreamSearch", caller_of(socket, _authorization(offered))) as call:
+            async with service.call("StreamSearch", caller_of(socket, _authorization(offered)), to_json) as call:
                 await call.stream_search(read, write)
                 await socket.close()
         except Refusal as refusal:
             async with asyncio.timeout(service.limits.idle_seconds):  # The caller may have stopped reading.
-                await socket.send_text(refusal_json(refusal))
+                await socket.send_text(refusal_json(refusal).decode())
                 await socket.close()
 
 
