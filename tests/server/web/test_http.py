@@ -151,7 +151,7 @@ def test_overload_is_refused_while_an_upload_progresses_and_a_caller_who_leaves_
 
 
 def test_the_token_guards_every_call_but_not_the_page(serve):
-    server = serve(token="sesame", limits=Limits(idle_seconds=0.05))
+    server = serve(token="sesame", limits=Limits(idle_seconds=0.3))
     with httpx.Client(base_url=server.url, trust_env=False) as http:
         assert http.get("/").status_code == 200
         for route in ("POST /v1/search", "GET /v1/songs", "GET /v1/melody", "GET /v1/info"):
