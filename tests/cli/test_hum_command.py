@@ -19,7 +19,10 @@ from bench.humming.terminal import COLUMNS, ROWS, Terminal
 from bench.humming.virtual_microphone import PROGRAMS, virtual_microphone
 from humdex.client import Client
 from humdex.demo.generated_hum import wav_bytes
-from tests.audio.audio_files import encode
+from humdex.indexer.build import build_index
+from tests.audio.audio_files import encode, tone
+from tests.formats.midi_bytes import write_files
+from tests.formats.recording_files import recording, sung
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the virtual microphone needs Linux")
 
@@ -106,8 +109,8 @@ def open_hum(humdex_program, microphone, server):
     """Runs `humdex hum` in a terminal."""
     with ExitStack() as opened:
 
-        def open_hum(*arguments):
-            terminal = Terminal([humdex_program, "hum", "--server", server.address, *arguments], microphone.variables())
+        def open_hum(*arguments, source=("--server", server.address)):
+            terminal = Terminal([humdex_program, "hum", *source, *arguments], microphone.variables())
             opened.callback(terminal.close)
             return Screen(terminal)
 
@@ -285,3 +288,27 @@ def test_a_clipping_microphone_is_named_and_sigterm_leaves_the_terminal_clean(op
         screen.wait_for("clipping")
     screen.terminal.process.send_signal(signal.SIGTERM)
     assert screen.exit_status() == 130
+
+
+def test_play_gives_the_recording_itself_or_says_why_not(open_hum, microphone, hum, tmp_path):
+    whine = tone(12, 16_000, hz=7000, level=0.05)  # too high to be transcribed, so only the file has it
+    songs = write_files(tmp_path / "songs", {"Joy.flac": recording("flac", np.r_[np.zeros(80_000), sung() + whine])})
+    build_index(songs, tmp_path / "index")
+    screen = open_hum("--free", "--seconds", "7", source=("--index", str(tmp_path / "index")))
+    screen.wait_for("Hum now")
+    with microphone.hearing(hum("ode-to-joy", seed=5)):
+        screen.wait_for(r"1 +Joy.* 0:0[5-7]-0:\d\d +Joy\.flac(?s:.*)r hum again")
+    with microphone.recording_speaker(played := tmp_path / "played.raw"):
+        screen.terminal.press("p")
+        screen.wait_for("Playing Joy")
+        deadline = time.monotonic() + 4  # the recording's own silence would last longer
+        while not (played.exists() and len(played.read_bytes().strip(b"\0")) > 48_000):
+            assert time.monotonic() < deadline, "the passage was not played"
+            time.sleep(0.05)
+    spectrum = abs(np.fft.rfft(np.trim_zeros(np.fromfile(played, "<i2")), 48_000))
+    assert 5000 + spectrum[5000:].argmax() == pytest.approx(7000, abs=5)
+    (songs / "Joy.flac").unlink()
+    screen.terminal.press("p")
+    screen.wait_for(r"only the notes of Joy, because(?s:.*)no\s+such\s+file")
+    screen.terminal.press("q")
+    assert screen.exit_status() == 0

@@ -1,10 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 
+from humdex.formats.midi.file import read_midi
 from humdex.formats.parts.melody_choice import melodies_of
 from tests.cli.test_index_command import run
 from tests.formats.midi_bytes import SCALE, line, midi, name
+from tests.formats.recording_files import recording
 
 BASS = [36, 43] * 4
 
@@ -44,3 +47,18 @@ def test_it_replaces_no_file_unasked(file):
 def test_a_bad_file_gets_its_cause(file):
     file.write_bytes(b"<html>")
     assert run("melody", file).stderr == f"Error: {file}: not a MIDI file: it has no MThd header.\n"
+
+
+def test_it_writes_and_draws_what_is_heard_in_a_recording(tmp_path):
+    (file := tmp_path / "a.flac").write_bytes(recording("flac", title="Joy", artist="Ludwig"))
+    result = run("melody", file, "--json", "--write-midi", tmp_path / "out.mid", "--plot", tmp_path / "out.png")
+    report = json.loads(result.stdout)
+    heard = report["parts"][0]["melody"]
+    assert (report["title"], report["artist"]) == ("Joy", "Ludwig") and len(heard["semitones"]) >= 10
+    [written] = read_midi((tmp_path / "out.mid").read_bytes()).parts
+    assert written.semitones.tolist() == np.rint(heard["semitones"]).tolist()
+    assert written.onset_seconds == pytest.approx(heard["onset_seconds"], abs=0.01)
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    assert 'it has no line "99"' in run("melody", file, "--part", "99").stderr
+    file.write_bytes(file.read_bytes()[:20_000])
+    assert f"{file}: cut short" in run("melody", file).stderr

@@ -97,7 +97,7 @@ def test_no_wiring_of_the_channels_weakens_the_voice(gains):
     np.testing.assert_allclose(np.concatenate(list(mixed_down(pieces))), voice, atol=1e-6)
 
 
-@pytest.mark.parametrize("extension", ["mp3", "flac", "m4a", "ogg", "opus", "wav", "aiff", "webm"])
+@pytest.mark.parametrize("extension", ["mp3", "flac", "m4a", "ogg", "opus", "wav", "aiff", "webm", "wma"])
 def test_half_a_file_is_cut_short(extension, survey):
     data = recording(extension)
     with pytest.raises(UnusableFile, match="cut short"):

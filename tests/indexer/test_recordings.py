@@ -18,10 +18,11 @@ from humdex.indexer import reading, workers
 from humdex.indexer.build import build_index
 from humdex.indexer.errors import DamagedIndex, IndexerError
 from humdex.indexer.index import open_index
+from humdex.indexer.recording_excerpts import excerpt
 from humdex.indexer.store import generation
 from humdex.indexer.store.catalogue import lyrics_lines
 from humdex.indexer.store.generation import JOURNAL_NAME
-from humdex.library import Library
+from humdex.library import Library, SearchError
 from tests.formats.midi_bytes import song, write_files
 from tests.formats.recording_files import recording, sung
 
@@ -87,7 +88,7 @@ def test_recordings_are_songs_beside_written_ones(songs, index, hum):
         ]
         assert [each.path for each in library.songs("elysium").songs] == ["joy.mp3"]
         match = library.search(hum("ode-to-joy", seed=5)).matches[0]
-        assert match.song.path == "joy.mp3" and match.song.is_recording
+        assert match.song.path == "joy.mp3" and match.song.is_recording and match.tempo_bpm == 0
     assert not build_index(songs, index).written
 
 
@@ -152,6 +153,39 @@ def test_an_interrupted_run_keeps_what_it_has_transcribed(songs, index, last_fil
     assert build_index(songs, index).recordings_transcribed == left
     build_index(songs, index.with_name("fresh"))
     assert heard(index) == heard(index.with_name("fresh")) and not (index / JOURNAL_NAME).exists()
+
+
+def test_the_journal_waits_for_an_absent_drive_but_not_for_ever(songs, index, in_this_process):
+    def interrupt(stage, done, total):
+        if stage.startswith("Transcribing") and done == total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        build_index(songs, index, on_progress=interrupt)
+    shutil.rmtree(songs / "Henry Tudor/Ballads of Old")
+    build_index(songs, index)
+    [waiting] = index.glob(f"{JOURNAL_NAME}/*")
+    os.utime(waiting, (1, 1))
+    build_index(songs, index)
+    assert not (index / JOURNAL_NAME).exists()
+
+
+def test_leaving_recordings_out_is_remembered(songs, index, in_this_process):
+    build_index(songs, index, skip_recordings=True)
+    summary = build_index(songs, index)
+    assert (summary.index.songs, summary.other_files) == (1, {".mp3": 1, ".flac": 1, ".wav": 1})
+    assert build_index(songs, index, skip_recordings=False).index.recordings == 2
+
+
+def test_a_library_gives_excerpts_of_its_own_recordings_only(songs, index, in_this_process):
+    build_index(songs, index)
+    write_files(songs, {"later.wav": recording("wav")})
+    with Library(index) as library:
+        assert library.excerpt("joy.mp3", 2, 3) == excerpt(songs, "joy.mp3", 2, 3)
+        for path in ("later.wav", "silence.wav", "a.mid"):
+            with pytest.raises(SearchError) as refusal:
+                library.excerpt(path, 2, 3)
+            assert refusal.value.reason == "SONG_NOT_FOUND"
 
 
 def test_a_crash_costs_one_file_until_the_next_run(songs, index, monkeypatch, capfd):

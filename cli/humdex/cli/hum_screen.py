@@ -13,12 +13,13 @@ from humdex.cli.terminal_text import inert
 from humdex.cli.tuner_view import tuner_view
 from humdex.client import ClientError
 from humdex.client.calls import Calls
-from humdex.client.playback import play_passage, stop_playing
+from humdex.client.playback import RUN_ON_SECONDS, play_excerpt, play_passage, stop_playing
 from humdex.client.take import Take
 from humdex.music.tempo import FASTEST_BPM, SLOWEST_BPM
 from humdex.v1.search_pb2 import Match, SearchResponse
 
 FRAME_SECONDS = 0.05
+LONGEST_EXCERPT_SECONDS = 30
 TEMPO_KEYS = dict.fromkeys(("+", "=", "up", "right"), 5) | dict.fromkeys(("-", "_", "down", "left"), -5)
 QUIT_KEYS = {"q", "escape"}
 
@@ -116,11 +117,22 @@ def review(ranking: SearchResponse, client: Calls, tempo: Tempo, console: Consol
 
 
 def _play(match: Match, client: Calls) -> Text:
+    song, excerpt = match.song, None
+    status = Text(f"Playing {inert(song.title)}", "cyan")
+    if song.is_recording:
+        seconds = min(match.end_seconds + RUN_ON_SECONDS - match.start_seconds, LONGEST_EXCERPT_SECONDS)
+        try:
+            excerpt = client.excerpt(song.path, match.start_seconds, seconds)
+        except ClientError as error:
+            status = Text(f"Playing only the notes of {inert(song.title)}, because {inert(error)}", "yellow")
     try:
-        play_passage(client.melody(match.song.path, match.melody).notes, match)
+        if excerpt:
+            play_excerpt(excerpt)
+        else:
+            play_passage(client.melody(song.path, match.melody).notes, match)
     except ClientError as error:
         return Text(inert(error), "red")
-    return Text(f"Playing {inert(match.song.title)}", "cyan")
+    return status
 
 
 def _live(console: Console) -> Live:

@@ -17,9 +17,10 @@ def counted(count: int, noun: str) -> str:
 def print_description(index: "Description", more: dict[str, str]) -> None:
     """Print the main figures, then those rows of `more` that are not empty."""
     copies = index.files - index.songs
+    recordings = f"{index.recordings:,} of the songs" if index.recordings else ""
     rows = {
         "Songs": f"{index.songs:,}" + (f", and {counted(copies, 'identical file')}" if copies else ""),
-        "Recordings": f"{index.recordings:,} of the songs" if index.recordings else "",
+        "Recordings": "left out, until --read-recordings" if index.skips_recordings else recordings,
         "Melodies": f"{index.melodies:,}, with {index.notes:,} notes",
         "Windows": ", ".join(f"{count:,} for {name}" for name, count in index.windows.items()),
         "Size": f"{index.size_bytes / 1e6:,.1f} MB",

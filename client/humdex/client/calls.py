@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 
 from humdex.client.chunks import Chunk, chunk_bytes
 from humdex.client.clip_file import Clip, clip_request
+from humdex.client.errors import ClientError
 from humdex.v1 import search_pb2 as pb
 
 Rpc = Literal["Search", "GetMelody", "ListSongs", "GetInfo"]
@@ -112,6 +113,10 @@ class Calls(ABC):
     def melody(self, path: str, melody: int = 0) -> pb.GetMelodyResponse:
         """Gives a song's notes. For the melody that matched, pass `match.song.path` and `match.melody`."""
         return cast(pb.GetMelodyResponse, self._answer("GetMelody", pb.GetMelodyRequest(path=path, melody=melody)))
+
+    def excerpt(self, path: str, start_seconds: float, seconds: float) -> bytes:
+        """Gives a passage of a recording as a WAV file. Only a `Library` can."""
+        raise ClientError("a server gives out no audio over gRPC")
 
     def songs(
         self, containing: str = "", *, limit: int = 0, offset: int = 0, **options: Unpack[SelectionOptions]

@@ -51,6 +51,7 @@ def build_index(
     index_dir: str | PathLike[str],
     *,
     encoding: str | None = None,
+    skip_recordings: bool | None = None,
     compass_changes: Mapping[str, Any] | None = None,
     allow_removals: bool | Callable[[str], bool] = False,
     on_progress: OnProgress = lambda stage, done, total: None,
@@ -58,15 +59,20 @@ def build_index(
     """Make the index in `index_dir` match the songs under `songs_dir`. Raises `IndexerError`.
 
     `encoding` is that of text which is not UTF-8, or "auto". `compass_changes` sets fields of `CompassParameters`.
-    What is not given stays as the index has it. Songs that cannot be read just now are kept, with a warning.
+    `skip_recordings` leaves audio files out. What is not given stays as the index has it.
+    Songs that cannot be read just now are kept, with a warning.
     An update that would remove many songs raises `LargeRemoval`, unless `allow_removals` is true, or is a function
     that returns true when told what would go.
     """
     songs_dir, index_dir = Path(songs_dir), Path(index_dir)
-    encoding = EarlierIndex.settings_only(index_dir).encoding if encoding is None else checked_encoding(encoding)
+    settings = EarlierIndex.settings_only(index_dir)
+    encoding = settings.encoding if encoding is None else checked_encoding(encoding)
+    skip_recordings = settings.skips_recordings if skip_recordings is None else skip_recordings
     collection = find_sources(songs_dir, leave_out=index_dir, encoding=encoding)
+    if skip_recordings:
+        collection.leave_out_recordings()
     if not collection.sources:
-        raise _no_songs(songs_dir, collection.unreadable)
+        raise _no_songs(songs_dir, collection.unreadable, skip_recordings)
     with _explaining_write_errors(index_dir), sole_writer(index_dir):
         earlier = EarlierIndex.open(index_dir)
         try:
@@ -80,7 +86,7 @@ def build_index(
         if update.faults and not update.songs:
             raise _own_fault(update.faults, "Nothing was changed.")
         if not update.songs:
-            raise _no_songs(songs_dir, update.skipped)
+            raise _no_songs(songs_dir, update.skipped, skip_recordings)
         gone = songs_missing(earlier.songs, earlier.ledger, update.ledger)
         removal = large_removal(gone, len(earlier.songs))
         removal = removal or lost_details(earlier.ledger, update.ledger, update.song_lists)
@@ -93,15 +99,18 @@ def build_index(
         skipped = [each._asdict() for each in update.skipped]
         generation = earlier.generation
         is_same = earlier.holds(update.songs, update.ledger, skipped, parameters, encoding)
-        if not generation or not is_same or earlier.has_recordings_elsewhere(place):
+        is_same &= skip_recordings == earlier.skips_recordings and not earlier.has_recordings_elsewhere(place)
+        if not generation or not is_same:
             generation = Generation(index_dir)
             _store_music(generation, update, parameters, on_progress)
             index.store_recordings(generation, update.songs, update.salience(), place)
             generation.write_json("sources.json.gz", update.ledger.to_json())
             generation.write_json("skipped.json.gz", skipped)
             generation.facts.update(encoding=encoding, files=sum(len(song.paths) for song in update.songs))
+            generation.facts.update(skips_recordings=skip_recordings)
             generation.make_current()
-        journal.clear()
+        digests = {file.digest for file in ledger.files.values()}
+        journal.clear(digests, others_may_return=bool(collection.hollow or collection.unreadable))
         if update.faults:
             raise _own_fault(update.faults, "Their earlier songs are kept, and the other files are indexed.")
         repair = ["The index was damaged, so it has been built afresh."] if earlier.is_damaged else []
@@ -140,12 +149,14 @@ def _own_fault(faults: Sequence[str], outcome: str) -> IndexerError:
     )
 
 
-def _no_songs(songs_dir: Path, skipped: Sequence[Skipped]) -> IndexerError:
+def _no_songs(songs_dir: Path, skipped: Sequence[Skipped], skips_recordings: bool) -> IndexerError:
     if (songs_dir / MANIFEST_NAME).exists():
         cause = f"{songs_dir} is an index. The folder of songs comes first: humdex index SONGS_DIR INDEX_DIR"
     elif skipped:
         causes = some_of([f"{path}: {cause}" for path, cause in skipped])
         cause = f"No file in {songs_dir} gave a melody ({causes})"
+    elif skips_recordings:
+        cause = f"{songs_dir} holds no written songs, and recordings are left out without --read-recordings"
     else:
         cause = f"{songs_dir} holds no {', '.join(extensions())} files"
     return IndexerError(f"{cause}. Nothing was changed.")

@@ -31,6 +31,7 @@ class EarlierIndex:
 
     encoding: str | None = None
     compass_parameters: CompassParameters = field(default_factory=CompassParameters)
+    skips_recordings: bool = False
     generation: Generation | None = None
     is_damaged: bool = False
     ledger: Ledger = field(default_factory=Ledger)
@@ -46,7 +47,8 @@ class EarlierIndex:
         if (folder / MANIFEST_NAME).exists():
             with suppress(DamagedIndex):
                 generation = Generation.current(folder)
-                return cls(generation.facts["encoding"], index.stored_parameters(generation))
+                skips_recordings = generation.facts.get("skips_recordings", False)
+                return cls(generation.facts["encoding"], index.stored_parameters(generation), skips_recordings)
         return cls()
 
     @classmethod

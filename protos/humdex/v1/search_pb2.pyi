@@ -466,7 +466,7 @@ class Match(_message.Message):
     tempo_ratio: _builtins.float
     """The query's speed over the song's: 2 means twice as fast."""
     tempo_bpm: _builtins.float
-    """The query's speed, in the song's beats a minute."""
+    """The query's speed, in the song's beats a minute. 0 for a recording, whose beat is unknown."""
     melody: _builtins.int
     """Which of the song's indexed melodies matched, from 0. Pass it to GetMelody."""
     distance: _builtins.float

@@ -53,6 +53,13 @@ class Library(Calls):
         with self._reloading:
             self._searcher = None
 
+    def excerpt(self, path: str, start_seconds: float, seconds: float) -> bytes:
+        """Gives up to a minute of a recording as a WAV file, from where the collection was when it was indexed."""
+        searcher = self._newest()
+        with _as_search_errors():
+            songs_dir = searcher.index.recordings_dir or Path()  # with no recordings, any path is refused
+            return searcher.excerpt(songs_dir, path, start_seconds, seconds, links_may_lead_out=True)
+
     def _answer(self, rpc: Rpc, request: Message) -> Message:
         with _as_search_errors():
             return _ANSWERS[rpc](self._newest(), request)

@@ -33,9 +33,10 @@ class Catalogue:
         start_seconds, end_seconds = hit.song_seconds.item(0), hit.song_seconds.item(-1)
         query_seconds = hit.query_seconds.item(-1) - hit.query_seconds.item(0)
         tempo_ratio = (end_seconds - start_seconds) / query_seconds if query_seconds > 0 else 0.0
-        tempo_bpm = tempo_ratio * self._song_bpm(hit.melody, start_seconds, end_seconds)
+        shown = selection.shown(self._songs[song])
+        tempo_bpm = 0.0 if shown.is_recording else tempo_ratio * self._song_bpm(hit.melody, start_seconds, end_seconds)
         melody_of_song = hit.melody - bisect_left(self._song_of, song, 0, hit.melody)
-        return Match(hit, selection.shown(self._songs[song]), melody_of_song, tempo_ratio, tempo_bpm)
+        return Match(hit, shown, melody_of_song, tempo_ratio, tempo_bpm)
 
     def _song_bpm(self, melody: int, start_seconds: float, end_seconds: float) -> float:
         """The song's mean tempo over the notes of a passage."""

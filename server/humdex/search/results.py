@@ -14,7 +14,7 @@ class Match(NamedTuple):
     song: Song
     melody_of_song: int  # 0 is the song's likeliest tune
     tempo_ratio: float  # the query's speed over the song's, or 0 if the passage has no length
-    tempo_bpm: float
+    tempo_bpm: float  # 0 for a recording, whose beat is unknown
     versions: tuple["Match", ...] = ()  # other songs of the same tune, if they were folded into this one
 
 

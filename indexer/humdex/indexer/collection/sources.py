@@ -17,7 +17,7 @@ from typing import IO, NamedTuple
 
 from humdex.formats.archives import ARCHIVE_ERRORS, open_entry
 from humdex.formats.errors import UnusableFile
-from humdex.formats.reader import Format, Reader
+from humdex.formats.reader import Format, Reader, RecordingReader
 from humdex.formats.registry import reader_for_extension
 from humdex.formats.text_encoding import OPENING_BYTES
 from humdex.indexer.collection.zip_names import entry_name
@@ -64,6 +64,11 @@ class Collection:
     hollow: list[Skipped] = field(default_factory=list)
     other_files: Counter[str] = field(default_factory=Counter)
     song_lists: dict[str, Path] = field(default_factory=dict)  # each songs.csv, by its path
+
+    def leave_out_recordings(self) -> None:
+        recordings = [source for source in self.sources if isinstance(source.reader, RecordingReader)]
+        self.other_files.update(_extension(source.path).partition("~")[0] for source in recordings)
+        self.sources = [source for source in self.sources if not isinstance(source.reader, RecordingReader)]
 
 
 def path_text(raw_path: bytes) -> str:

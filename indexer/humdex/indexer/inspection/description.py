@@ -12,6 +12,7 @@ from humdex.indexer.store.generation import Generation
 class Description:
     songs: int
     recordings: int  # among the songs
+    skips_recordings: bool
     files: int
     melodies: int
     notes: int
@@ -33,6 +34,7 @@ class Description:
                 for name in ("songs", "files", "melodies", "notes", "built", "encoding", "soundcompass")
             },
             recordings=facts.get("recordings", {}).get("count", 0),
+            skips_recordings=facts.get("skips_recordings", False),
             windows={name: windows["count"] for name, windows in facts["windows"].items()},
             size_bytes=generation.size_bytes(),
             generation=generation.name,

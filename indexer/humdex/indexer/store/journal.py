@@ -1,7 +1,9 @@
 """The transcriptions that no generation holds yet, kept so that an interrupted run loses none."""
 
 import os
-import shutil
+import time
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from humdex.audio.mix.transcription import Transcription
 from humdex.formats.archives import ARCHIVE_ERRORS
 from humdex.indexer.store.generation import JOURNAL_NAME
 from humdex.music.melody import Melody
+
+_PATIENCE_SECONDS = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,15 @@ class Journal:
             return None
         return Transcription([Melody(*columns) for columns in melodies], salience.tobytes(), str(problem))
 
-    def clear(self) -> None:
-        shutil.rmtree(self.index_dir / JOURNAL_NAME, ignore_errors=True)
+    def clear(self, indexed: Container[str], *, others_may_return: bool) -> None:
+        """`indexed` has the digests that the index now holds. The rest may be on a drive that is not mounted."""
+        folder = self.index_dir / JOURNAL_NAME
+        with suppress(OSError):  # there is no folder, or it is not empty yet
+            for path in list(folder.glob("*.npz")):
+                is_recent = time.time() - path.stat().st_mtime < _PATIENCE_SECONDS
+                if path.name.partition("-")[0] in indexed or not (others_may_return and is_recent):
+                    path.unlink()
+            folder.rmdir()
 
     def _path(self, digest: str, revision: str) -> Path:
         return self.index_dir / JOURNAL_NAME / f"{digest}-{xxhash.xxh32_hexdigest(revision.encode())}.npz"
