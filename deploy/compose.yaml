@@ -1,5 +1,5 @@
 # Indexes SONGS_DIR, then serves it on this machine's loopback address.
-#   SONGS_DIR=/path/to/midi HUMDEX_TOKEN=... docker compose -f deploy/compose.yaml up
+#   SONGS_DIR=/path/to/songs HUMDEX_TOKEN=... docker compose -f deploy/compose.yaml up
 name: humdex
 
 x-humdex: &humdex
@@ -17,7 +17,7 @@ services:
     healthcheck: { disable: true }
     volumes:
       - type: bind
-        source: ${SONGS_DIR:?set SONGS_DIR to the absolute path of your MIDI files}
+        source: ${SONGS_DIR:?set SONGS_DIR to the absolute path of your songs}
         target: /songs
         read_only: true
       - index:/index
@@ -31,6 +31,7 @@ services:
       HUMDEX_TOKEN: ${HUMDEX_TOKEN:?set HUMDEX_TOKEN to a long random string}
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:8080:8080"]
     volumes: ["index:/index:ro"]
+    init: true # reaps the workers of a template process that has crashed
     restart: unless-stopped
     stop_grace_period: 25s
 

@@ -12,6 +12,7 @@ from humdex.server.settings import Settings
 PORT = click.IntRange(0, 65535)
 COUNT = click.IntRange(min=1)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command("serve", context_settings={"show_default": True})
@@ -20,6 +21,12 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--port", type=PORT, metavar="N", default=Settings.port, help="The gRPC port; 0 takes a free one.")
 @click.option("--http-port", type=PORT, metavar="N", help="Serve the web page and the HTTP API on this port.")
 @click.option("--http-name", "http_names", metavar="NAME", multiple=True, help="A further host name for the page.")
+@click.option("--guests", is_flag=True, help="Print a QR code that takes phones on this network to the page.")
+@click.option(
+    "--guest-host", metavar="ADDRESS", help="This machine's address on the guests' network, if it has several."
+)
+@click.option("--guest-port", type=PORT, metavar="N", default=Settings.guest_port, help="The guests' port.")
+@click.option("--recordings", type=FOLDER, metavar="SONGS_DIR", help="Let the page play the recordings in this folder.")
 @click.option("--metrics-port", type=PORT, metavar="N", help="Serve Prometheus metrics on this port.")
 @click.option("--token", help="The bearer token that callers must send. Prefer HUMDEX_TOKEN, which `ps` cannot see.")
 @click.option("--allow-no-token", is_flag=True, help="Let anyone who can reach --host search.")
@@ -38,11 +45,15 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option(
     "--log-level",
     type=click.Choice(["info", "warning", "error"], case_sensitive=False),
-    default="info",
-    help="info gives a JSON line for each request, on standard error.",
+    help="info gives a JSON line for each request, on standard error.  [default: info; warning with --guests]",
 )
 def command(
-    index_dir: Path, workers: int, max_searches: int | None, max_streams: int | None, log_level: str, **options: Any
+    index_dir: Path,
+    workers: int,
+    max_searches: int | None,
+    max_streams: int | None,
+    log_level: str | None,
+    **options: Any,
 ) -> None:
     """Answer searches from the index in INDEX_DIR, and follow it when it is rebuilt."""
     from humdex.server.serving import private_server  # which --help can do without
@@ -50,7 +61,7 @@ def command(
     calls = CALLS_PER_WORKER * workers
     limits = Limits(workers=workers, searches=max_searches or calls, streams=max_streams or calls)
     settings = Settings(shared=True, processes=True, limits=limits, **options)
-    log_to_stderr(log_level)
+    log_to_stderr(log_level or ("warning" if settings.guests else "info"))  # Requests would scroll the QR code away.
     with private_server(index_dir, settings, on_notice=click.echo) as server:
         lines = [
             f"Serving {server.service.workers.info.songs:,} songs. Ctrl-C stops.",
@@ -58,4 +69,8 @@ def command(
         ]
         lines += [f"Page: {server.url}"] if server.url else []
         lines += [f"Metrics: {server.metrics_url}"] if server.metrics_url else []
+        if server.guest_url:
+            from humdex.cli.invitation import invitation
+
+            lines += invitation(server.guest_url)
         server.wait(announce=lambda: click.echo("\n".join(lines)))

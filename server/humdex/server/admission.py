@@ -35,7 +35,7 @@ class Places:
 
     @asynccontextmanager
     async def held(self, rpc: str, call: Call) -> AsyncIterator[None]:
-        kind = {"Search": "search", "StreamSearch": "stream"}.get(rpc, "lookup")
+        kind = {"Search": "search", "GetRecording": "search", "StreamSearch": "stream"}.get(rpc, "lookup")
         await self._make_room(kind)
         self.taken[kind].add(call)
         try:

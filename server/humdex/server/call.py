@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from humdex.errors.refusal import Reason, Refusal
-from humdex.server.limits import Limits
+from humdex.server.settings import Settings
 from humdex.server.watchdog import Watchdog
 from humdex.server.workers import jobs
 from humdex.server.workers.interface import Workers
@@ -19,21 +19,23 @@ Result = TypeVar("Result")
 class Call:
     """Its answers are the bytes that `encode` makes of the API's responses."""
 
-    def __init__(self, workers: Workers, limits: Limits, encode: Encode) -> None:
+    def __init__(self, workers: Workers, settings: Settings, encode: Encode) -> None:
         self.watchdog = Watchdog()
         self.answer = Answer(b"", workers.info.index_generation)  # the latest, for the log
-        self.upload_silent_since: float | None = None  # None unless the request is still arriving
-        self._workers, self._limits, self._encode = workers, limits, encode
+        self.upload_silent_since: float | None = None  # None unless a transfer is under way
+        self._workers, self._limits, self._encode = workers, settings.limits, encode
+        self._recordings = settings.recordings
 
-    async def receive(self, upload: Awaitable[Result]) -> Result:
+    async def transfer(self, upload: Awaitable[Result]) -> Result:
+        """For a request that is arriving, or a large response that is leaving."""
         self.upload_silent_since = time.monotonic()
         try:
             return await self.watchdog.within(self._limits.upload_seconds, upload, "the request did not arrive")
         finally:
             self.upload_silent_since = None
 
-    async def receive_piece(self, piece: Awaitable[Result]) -> Result:
-        """For use inside `receive`, where the transport shows a request as it arrives."""
+    async def transfer_piece(self, piece: Awaitable[Result]) -> Result:
+        """For use inside `transfer`, where the transport shows its progress."""
         self.upload_silent_since = time.monotonic()
         return await self._before_idle(piece, "no more of the request arrived")
 
@@ -48,7 +50,15 @@ class Call:
         return await self._compute(partial(jobs.list_songs, request, self._encode))
 
     async def get_info(self, request: pb.GetInfoRequest) -> bytes:
-        return self._encode(self._workers.info)
+        info = pb.GetInfoResponse(serves_recordings=self._recordings is not None)
+        info.MergeFrom(self._workers.info)
+        return self._encode(info)
+
+    async def get_recording(self, path: str, start_seconds: float, seconds: float) -> bytes:
+        """A WAV file."""
+        if self._recordings is None:
+            raise Refusal(Reason.SONG_NOT_FOUND, "this server gives out no audio: it was started without --recordings")
+        return await self._compute(partial(jobs.get_recording, self._recordings, path, start_seconds, seconds))
 
     async def stream_search(
         self,

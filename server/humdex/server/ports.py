@@ -24,6 +24,7 @@ class RunningServer:
     address: str
     url: str | None
     metrics_url: str | None
+    guest_url: str | None  # with its token
     service: Service
 
     def wait(self, announce: Callable[[], None] = lambda: None) -> None:
@@ -40,20 +41,20 @@ class RunningServer:
 
 async def open_ports(running: AsyncExitStack, workers: Workers, settings: Settings) -> RunningServer:
     """They stay open for as long as `running` does."""
-    service = Service(workers, settings.limits, settings.token)
+    service = Service(workers, settings)
     host = _WILDCARDS.get(settings.host, settings.host)
-    url = metrics_url = None
+    url = metrics_url = guest_url = None
     running.callback(asyncio.create_task(follow_index(service)).cancel)
     # The HTTP libraries are loaded only for a port that needs them, which saves time and memory.
     if settings.metrics_port is not None:
         from humdex.server.web.server import metrics_server
 
-        metrics_port = await running.enter_async_context(metrics_server(service, settings, settings.metrics_port))
+        metrics_port = await running.enter_async_context(metrics_server(service, settings))
         metrics_url = f"http://{joined(host, metrics_port)}/metrics"
 
     faces: list[AbstractAsyncContextManager[int]] = []
 
-    async def open_face(face: AbstractAsyncContextManager[int]) -> str:
+    async def open_face(face: AbstractAsyncContextManager[int], host: str = host) -> str:
         port = await face.__aenter__()
         faces.append(face)
         return joined(host, port)
@@ -68,5 +69,12 @@ async def open_ports(running: AsyncExitStack, workers: Workers, settings: Settin
         from humdex.server.web.server import page_server
 
         scheme = "https" if settings.tls_cert else "http"
-        url = f"{scheme}://{await open_face(page_server(service, settings, settings.http_port))}"
-    return RunningServer(await open_face(grpc_server(service, settings)), url, metrics_url, service)
+        url = f"{scheme}://{await open_face(page_server(service, settings))}"
+    if settings.guest_host is not None:
+        from humdex.server.web.certificate import self_signed
+        from humdex.server.web.server import guest_server
+
+        with self_signed(settings.guest_host) as key_and_certificate:
+            address = await open_face(guest_server(service, settings, key_and_certificate), settings.guest_host)
+        guest_url = f"https://{address}/#token={service.token_for('guest')}"
+    return RunningServer(await open_face(grpc_server(service, settings)), url, metrics_url, guest_url, service)

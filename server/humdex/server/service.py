@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import time
 import traceback
 from collections.abc import AsyncIterator
@@ -12,8 +13,8 @@ from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
 from humdex.server.admission import Places, check_token
 from humdex.server.call import Call
-from humdex.server.limits import Limits
 from humdex.server.metrics import Metrics
+from humdex.server.settings import Settings
 from humdex.server.workers.interface import Workers
 from humdex.server.workers.jobs import Answer, Encode
 
@@ -24,20 +25,24 @@ _REQUEST_ID_CHARACTERS = 128
 
 @dataclass(frozen=True)
 class Caller:
-    interface: str
+    interface: str  # grpc, http or guest
     authorization: str = field(default="", repr=False)
     request_id: str = ""
 
 
 class Service:
-    def __init__(self, workers: Workers, limits: Limits, token: str | None = None) -> None:
-        self.workers, self.limits = workers, limits
+    def __init__(self, workers: Workers, settings: Settings) -> None:
+        self.workers, self._settings, self.limits = workers, settings, settings.limits
         self.metrics = Metrics()
         self.metrics.note_index(workers.info)
-        self._token = token
-        self._places = Places(limits)
+        self._guest_token = secrets.token_urlsafe(16)
+        self._places = Places(self.limits)
         for kind, calls in self._places.taken.items():
             self.metrics.open_calls.labels(kind).set_function(calls.__len__)
+
+    def token_for(self, interface: str) -> str | None:
+        """Guests have their own, which opens no other port."""
+        return self._guest_token if interface == "guest" else self._settings.token
 
     def refuse_open_calls(self) -> None:
         for calls in self._places.taken.values():
@@ -48,9 +53,9 @@ class Service:
     async def call(self, rpc: str, caller: Caller, encode: Encode) -> AsyncIterator[Call]:
         """Enter it before reading the request, so that a refused call costs no memory. It raises only Refusal."""
         began, outcome = time.perf_counter(), "OK"
-        call = Call(self.workers, self.limits, encode)
+        call = Call(self.workers, self._settings, encode)
         try:
-            check_token(caller.authorization, self._token)
+            check_token(caller.authorization, self.token_for(caller.interface))
             try:
                 async with self._places.held(rpc, call), call.watchdog.watching():
                     yield call

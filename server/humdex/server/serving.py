@@ -8,10 +8,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from humdex.server.freed_memory import return_large_blocks_when_freed
+from humdex.server.guests import guest_host
 from humdex.server.listening import listen
 from humdex.server.settings import Settings
 from humdex.server.workers.interface import OnNotice, Workers
@@ -31,10 +33,10 @@ def private_server(
     """
     index_dir, settings = Path(index_dir), settings or Settings(port=0)
     settings.check()
-    ports = {"--port": settings.port, "--http-port": settings.http_port, "--metrics-port": settings.metrics_port}
-    for option, port in ports.items():
-        if port is not None:  # found out now, not after a compilation
-            listen(settings.host, port, option).close()
+    if settings.guests:
+        settings = replace(settings, guest_host=guest_host(settings.guest_host))
+    for option in settings.ports:  # found out now, not after a compilation
+        listen(settings, option).close()
     return_large_blocks_when_freed()
     workers, running = _workers_for(index_dir, settings, on_notice), AsyncExitStack()
     running.callback(workers.close)

@@ -25,6 +25,10 @@ class Settings:
     tls_cert: Path | None = None
     tls_key: Path | None = None
     http_names: tuple[str, ...] = ()  # further host names that the page answers to
+    guests: bool = False  # the page again, for phones: on a port, with a certificate and behind a token of its own
+    guest_host: str | None = None  # None is this machine's address on a private network
+    guest_port: int = 8443
+    recordings: Path | None = None  # the folder of songs, if its recordings may be played
     grace_seconds: int = 20  # how long running calls may take to finish when the server stops
     shared: bool = False  # other programs call it, so stopping takes a moment longer in order to lose no call
     processes: bool = False  # workers are processes where the system allows it, and not threads of this one
@@ -34,6 +38,16 @@ class Settings:
         if self.token:  # A secret that was kept in a file ends with a line break.
             object.__setattr__(self, "token", self.token.strip())
 
+    @property
+    def ports(self) -> dict[str, int]:
+        """Those that are on, by their options."""
+        ports = {"--port": self.port, "--http-port": self.http_port, "--metrics-port": self.metrics_port}
+        ports["--guest-port"] = self.guest_port if self.guests else None
+        return {option: port for option, port in ports.items() if port is not None}
+
+    def host_of(self, port_option: str) -> str:
+        return (port_option == "--guest-port" and self.guest_host) or self.host
+
     def check(self) -> None:
         """Raises ServeError for settings that are unsafe or cannot work."""
         if self.token is not None and not (self.token and all("!" <= letter <= "~" for letter in self.token)):
@@ -42,9 +56,13 @@ class Settings:
             raise ServeError(
                 f"other machines can reach {self.host}: set HUMDEX_TOKEN, or pass --allow-no-token to let anyone search"
             )
-        ports = [port for port in (self.port, self.http_port, self.metrics_port) if port]
-        if len(set(ports)) < len(ports):
-            raise ServeError("--port, --http-port and --metrics-port must differ")
+        fixed_ports = {option: port for option, port in self.ports.items() if port}
+        if len(set(fixed_ports.values())) < len(fixed_ports):
+            raise ServeError(f"{' and '.join(fixed_ports)} must differ")
+        if self.guest_host is not None and not self.guests:
+            raise ServeError("--guest-host needs --guests")
+        if self.recordings is not None and self.http_port is None and not self.guests:
+            raise ServeError("recordings are played on the page, so --recordings needs --http-port or --guests")
         self._check_tls()
 
     def is_loopback(self) -> bool:

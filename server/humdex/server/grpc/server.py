@@ -83,7 +83,7 @@ def _handlers(service: Service, gate: AnswerGate) -> "dict[str, grpc.RpcMethodHa
 
     def unary(rpc: str, answer: Callable[[Call, bytes], Awaitable[bytes]]) -> "grpc.RpcMethodHandler[Any, Any]":
         async def respond(call: Call, context: Context) -> bytes:
-            data = await call.receive(context.read())
+            data = await call.transfer(context.read())
             if not isinstance(data, bytes):
                 raise CallerGone
             return await answer(call, data)

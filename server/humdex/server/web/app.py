@@ -18,12 +18,14 @@ from humdex.server.settings import Settings
 from humdex.server.web import endpoints
 from humdex.server.web.messages import refusal_response
 from humdex.server.web.own_origin import OwnOriginOnly
+from humdex.server.web.recording import get_recording
 from humdex.server.web.web_socket import stream_search
 
 _PAGE = Path(__file__).with_name("page")
 
 
-def create_app(service: Service, settings: Settings) -> ASGIApp:
+def create_app(service: Service, settings: Settings, interface: str) -> ASGIApp:
+    """`interface` is what the log calls its callers, and decides which token they need."""
     # Windows can have ".js" registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app = Starlette(
@@ -34,12 +36,13 @@ def create_app(service: Service, settings: Settings) -> ASGIApp:
             Route("/v1/melody", endpoints.get_melody),
             Route("/v1/songs", endpoints.list_songs),
             Route("/v1/info", endpoints.get_info),
+            Route("/v1/recording", get_recording),
             WebSocketRoute("/v1/stream", stream_search),
         ],
-        middleware=[Middleware(OwnOriginOnly, service=service, settings=settings)],
+        middleware=[Middleware(OwnOriginOnly, service=service, settings=settings, interface=interface)],
         exception_handlers={HTTPException: _no_such_route},
     )
-    app.state.service = service
+    app.state.service, app.state.interface = service, interface
     return app
 
 
@@ -49,7 +52,9 @@ async def _page(_: Request) -> Response:
 
 async def _no_such_route(_: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    routes = "POST /v1/search, GET /v1/songs, GET /v1/melody, GET /v1/info, or a WebSocket to /v1/stream"
+    routes = (
+        "POST /v1/search, GET /v1/songs, GET /v1/melody, GET /v1/info, GET /v1/recording, or a WebSocket to /v1/stream"
+    )
     response = refusal_response(Refusal(Reason.BAD_FIELD, f"there is no such route: use {routes}"))
     response.status_code = error.status_code
     response.headers.update(error.headers or {})

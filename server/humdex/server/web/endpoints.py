@@ -28,7 +28,7 @@ async def search(http: Request) -> Response:
         if media_type == "multipart/form-data":
             raise Refusal(Reason.BAD_FIELD, "the body is a form: send the file itself, as curl --data-binary does")
         is_json = media_type == "application/json"
-        body = await call.receive(_read_body(http, call, limits, is_json))
+        body = await call.transfer(_read_body(http, call, limits, is_json))
         return await _while_connected(http, call.search(partial(with_body, request, body, is_json, limits)))
 
     return await _respond(http, "Search", answer)
@@ -68,7 +68,7 @@ async def _read_body(http: Request, call: Call, limits: Limits, is_json: bool) -
     check(int(http.headers.get("content-length", 0)))
     body, chunks = bytearray(), http.stream()
     try:
-        while chunk := await call.receive_piece(anext(chunks, b"")):
+        while chunk := await call.transfer_piece(anext(chunks, b"")):
             body += chunk
             check(len(body))
     except ClientDisconnect as error:

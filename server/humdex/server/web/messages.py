@@ -15,7 +15,9 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 def caller_of(connection: HTTPConnection, authorization: str = "") -> Caller:
     headers = connection.headers
-    return Caller("http", headers.get("authorization", authorization), headers.get("x-request-id", ""))
+    return Caller(
+        connection.app.state.interface, headers.get("authorization", authorization), headers.get("x-request-id", "")
+    )
 
 
 def from_parameters(parameters: QueryParams, message: Parsed) -> Parsed:

@@ -28,9 +28,9 @@ _RESPONSE_HEADERS = {
 class OwnOriginOnly:
     """ASGI middleware."""
 
-    def __init__(self, app: ASGIApp, service: Service, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, service: Service, settings: Settings, interface: str) -> None:
         self._app, self._service = app, service
-        self._has_token = settings.token is not None
+        self._has_token = service.token_for(interface) is not None
         self._names = {_host_name(name) for name in ("localhost", settings.host, *settings.http_names)} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -17,22 +18,34 @@ from humdex.server.web.app import create_app
 from humdex.server.web.connections import Connection, Connections
 
 
-def page_server(service: Service, settings: Settings, port: int) -> AbstractAsyncContextManager[int]:
+def page_server(service: Service, settings: Settings) -> AbstractAsyncContextManager[int]:
+    return _app_server(
+        create_app(service, settings, "http"), settings, "--http-port", settings.tls_cert, settings.tls_key
+    )
+
+
+def guest_server(service: Service, settings: Settings, key_and_certificate: Path) -> AbstractAsyncContextManager[int]:
+    return _app_server(create_app(service, settings, "guest"), settings, "--guest-port", key_and_certificate, None)
+
+
+def _app_server(
+    app: ASGIApp, settings: Settings, port_option: str, certificate: Path | None, key: Path | None
+) -> AbstractAsyncContextManager[int]:
+    sharing_ports = settings.ports.keys() & {"--http-port", "--guest-port"}
     return _http_server(
-        create_app(service, settings),
+        app,
         settings,
-        port,
-        "--http-port",
-        settings.limits.http_connections,
-        ssl_certfile=settings.tls_cert,
-        ssl_keyfile=settings.tls_key,
+        port_option,
+        settings.limits.http_connections // len(sharing_ports),
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
         ws="websockets-sansio",
         ws_max_size=settings.limits.clip_bytes,
         ws_per_message_deflate=False,
     )
 
 
-def metrics_server(service: Service, settings: Settings, port: int) -> AbstractAsyncContextManager[int]:
+def metrics_server(service: Service, settings: Settings) -> AbstractAsyncContextManager[int]:
     exporter = make_asgi_app(service.metrics.registry)
 
     async def no_body() -> Message:
@@ -42,12 +55,12 @@ def metrics_server(service: Service, settings: Settings, port: int) -> AbstractA
         await asyncio.to_thread(service.metrics.processes.measure, service.workers.process_ids())
         await exporter(scope, no_body, send)  # It would wait for ever for a body that was only promised.
 
-    return _http_server(app, settings, port, "--metrics-port", settings.limits.metrics_connections, ws="none")
+    return _http_server(app, settings, "--metrics-port", settings.limits.metrics_connections, ws="none")
 
 
 @asynccontextmanager
 async def _http_server(
-    app: ASGIApp, settings: Settings, port: int, port_option: str, most_connections: int, **uvicorn_options: Any
+    app: ASGIApp, settings: Settings, port_option: str, most_connections: int, **uvicorn_options: Any
 ) -> AsyncIterator[int]:
     """Serves until the block ends, then lets running requests finish. Gives the port."""
     connections = Connections(most_connections, settings.limits.idle_seconds)
@@ -69,7 +82,7 @@ async def _http_server(
     )
     config.load()
     server = uvicorn.Server(config)
-    with listen(settings.host, port, port_option) as listener:
+    with listen(settings, port_option) as listener:
         keeping_date = asyncio.create_task(server.main_loop())  # of the responses' headers
         accepting = asyncio.create_task(connections.accept(listener, protocol_for, config.ssl))
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from humdex.errors.cancellation import Checkpoint
@@ -41,6 +42,12 @@ def get_melody(request: pb.GetMelodyRequest, encode: Encode, searcher: Searcher,
 
 def list_songs(request: pb.ListSongsRequest, encode: Encode, searcher: Searcher, _: Checkpoint) -> Answer:
     return Answer(encode(searcher.list_songs(request)), searcher.index.generation)
+
+
+def get_recording(
+    songs_dir: Path, path: str, start_seconds: float, seconds: float, searcher: Searcher, _: Checkpoint
+) -> Answer:
+    return Answer(searcher.excerpt(songs_dir, path, start_seconds, seconds), searcher.index.generation)
 
 
 def open_stream(number: int, config: pb.StreamConfig, searcher: Searcher, _: Checkpoint) -> Answer:
