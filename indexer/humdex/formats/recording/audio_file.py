@@ -138,7 +138,7 @@ class AudioFile:
         self._check_is_whole(audio_bytes)
 
     def _check_is_whole(self, audio_bytes: int) -> None:
-        stated_bytes = self._stated_seconds * (self._stream.bit_rate or 0) / 8
+        stated_bytes = self._stated_seconds * (self._stream.codec_context.bit_rate or 0) / 8
         if self._may_be_guessed and audio_bytes >= LEAST_WHOLE_SHARE * stated_bytes:
             return
         if 0 < self.seconds < LEAST_WHOLE_SHARE * self._stated_seconds - _SLACK_SECONDS:
