@@ -62,11 +62,12 @@ def test_a_legato_scale_whose_semitones_run_together_is_still_a_scale(pitches, b
     assert non_tune_of(track) is NonTune.EXERCISE
 
 
-def test_a_quick_siren_is_no_tune_even_if_it_rests_at_the_top_and_breaks_off():
-    for cycle_seconds in np.linspace(0.3, 0.4, 11):
-        phase = np.arange(600) / 100 / cycle_seconds % 1
-        curve = (72 + 10 * np.minimum(1.5 * abs(2 * phase - 1), 1)) * (phase < 0.75)
-        assert non_tune_of(as_audio(curve).track)
+@pytest.mark.parametrize("semitones", [8, 10, 12])
+@pytest.mark.parametrize("cycle_seconds", [0.3, 0.35])
+def test_a_quick_siren_is_no_tune_even_if_it_rests_at_the_top_and_breaks_off(cycle_seconds, semitones):
+    phase = (np.arange(600) / 100 / cycle_seconds + 0.3) % 1
+    curve = (60 + semitones * np.minimum(1.5 * abs(2 * phase - 1), 1)) * (phase < 0.75)
+    assert non_tune_of(as_audio(curve).track)
 
 
 def test_a_long_note_that_hides_no_step_makes_a_tune_of_a_scale():
