@@ -11,7 +11,7 @@ from humdex.indexer.windows.compass_cells import all_vectors
 from humdex.indexer.windows.soundcompass import CompassParameters, build_windows
 from humdex.music.melody import Melody, MelodyTable
 from humdex.music.typed_notes import parse_notes
-from humdex.search.methods.soundcompass.nearest import nearest_windows
+from humdex.search.methods.soundcompass.nearest import nearest_windows, whole_index
 
 ONE_BAR = CompassParameters(window_beats=4)
 
@@ -133,4 +133,6 @@ def test_a_search_in_blocks_gives_what_one_flat_index_does(base_tone, allowed_sh
     for wanted in (1, 20, 300, 2000, 2 * len(vectors)):
         query = rng.integers(-2, 3, (1, 8)).astype(np.float32)
         (distances,), (found,) = flat.search(query, min(wanted, len(rows)))
-        np.testing.assert_equal(nearest_windows(windows, query, wanted, is_allowed), (rows[found], distances))
+        for whole in (None, whole_index(windows)):
+            nearest = nearest_windows(windows, query, wanted, is_allowed, whole)
+            np.testing.assert_equal(nearest, (rows[found], distances))

@@ -1,5 +1,8 @@
 """SoundCompass (Kosugi and others): the middle window of a clip hummed to a metronome, by city-block distance."""
 
+from functools import cached_property
+
+import faiss
 import numpy as np
 
 from humdex.indexer.windows.soundcompass import CompassParameters, build_windows
@@ -9,7 +12,7 @@ from humdex.music.melody import MelodyTable
 from humdex.search.methods.gap_confidence import RIVALS, Evidence
 from humdex.search.methods.interface import Hit, Method
 from humdex.search.methods.soundcompass.clip import holds_a_whole_window, middle_window
-from humdex.search.methods.soundcompass.nearest import nearest_windows
+from humdex.search.methods.soundcompass.nearest import nearest_windows, whole_index
 from humdex.search.query import Query
 
 CONFIDENCE_WEIGHTS = (-2.42, -0.47, 4.72, -6.21, -1.12, 1.23, 0.03, -0.13)  # from bench.papers.fit_confidence
@@ -24,6 +27,10 @@ class SoundCompass(Method):
         self._melodies = melodies
         self._windows = windows
         self._parameters = parameters
+
+    @cached_property
+    def _whole(self) -> faiss.Index | None:
+        return whole_index(self._windows)
 
     def has_enough(self, query: Query) -> bool:
         """Whether a recording has run for a whole window from its first note, and so can stop."""
@@ -73,7 +80,7 @@ class SoundCompass(Method):
         melody, wanted = self._windows.arrays["melody"], songs * _WINDOWS_PER_SONG
         is_allowed = None if allowed is None else allowed[self._melodies.song][melody]
         while True:
-            rows, distances = nearest_windows(self._windows, vector, wanted, is_allowed)
+            rows, distances = nearest_windows(self._windows, vector, wanted, is_allowed, self._whole)
             nearest = self._melodies.first_of_each_song(melody[rows])[:songs]
             if len(nearest) == songs or len(rows) < wanted:
                 return rows[nearest], distances[nearest].astype(np.float64)
