@@ -10,4 +10,9 @@ export function svgElement(name, attributes) {
   return element;
 }
 
+/** Setting the same text again would make a screen reader repeat it. */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 export const setIcon = (button, name) => button.querySelector("use").setAttribute("href", `#icon-${name}`);

@@ -1,8 +1,9 @@
 // A synthetic hum of a random song of the collection, as a source of audio for `listen`.
 
 import { getNotes, listSongs } from "./api.js";
-import { audioContext } from "./audio-context.js";
+import { audioContext } from "./audio.js";
 import { excerpt, median, phraseStarts } from "./excerpt.js";
+import { Problem } from "./problem.js";
 import { renderNotes, VOICE } from "./synth.js";
 
 const SONGS_TRIED = 5;
@@ -14,12 +15,13 @@ const between = (low, high) => low + Math.random() * (high - low);
 const randomBelow = (count) => Math.floor(between(0, count));
 
 /** A random song, or the longest of a few if they are all very short. */
-async function pickSong() {
-  const { total } = await listSongs({ limit: 1 });
+async function pickSong(signal) {
+  const { total } = await listSongs({ limit: 1 }, signal);
+  if (!total) throw new Problem("NO_SONGS", "No song passes the menus. Set them to Any.");
   let best = { notes: [] };
   for (let tries = 0; tries < SONGS_TRIED && best.notes.length < ENOUGH_NOTES; tries++) {
-    const [song] = (await listSongs({ limit: 1, offset: randomBelow(total) })).songs;
-    const notes = await getNotes(song.path);
+    const [song] = (await listSongs({ limit: 1, offset: randomBelow(total) }, signal)).songs;
+    const notes = await getNotes(song.path, 0, signal);
     if (notes.length > best.notes.length) best = { song, notes };
   }
   return best;
@@ -37,9 +39,9 @@ function hummed(notes) {
   }));
 }
 
-export async function openExample() {
-  const context = audioContext();
-  const { song, notes } = await pickSong();
+export async function openExample(signal) {
+  const context = audioContext("playback");
+  const { song, notes } = await pickSong(signal);
   const buffer = await renderNotes(hummed(notes), VOICE);
   const speaker = new AudioBufferSourceNode(context, { buffer });
   let timer;

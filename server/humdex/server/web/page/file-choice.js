@@ -22,6 +22,7 @@ export function onFileChosen(use) {
     showHint(false);
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
+    document.activeElement.blur(); // the user has left any field, so the answer may scroll into view
     use(event.dataTransfer.files[0]);
   };
 }

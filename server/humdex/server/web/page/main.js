@@ -1,27 +1,28 @@
-// Connects the controls to what they do, and makes first contact with the server.
+// Connects the controls to what they do and the state to what draws it, and makes first contact with the server.
 
-import { getInfo } from "./api.js";
+import { keepingPlace, reveal } from "./attention.js";
 import { byId } from "./dom.js";
 import { onFileChosen } from "./file-choice.js";
-import { loadLibrary } from "./library.js";
-import { insecureContextProblem } from "./microphone.js";
-import { clearProblem, showProblem } from "./notice.js";
-import { findFile, findNotes, humOrStop, INVITATION, tryExample } from "./searches.js";
-import { offerMenus } from "./selection.js";
-import { showState } from "./stage.js";
+import { drawLibrary, loadLibrary } from "./library.js";
+import { requireSecureContext } from "./microphone.js";
+import { drawNotice, revealNotice } from "./notice.js";
+import { drawPlayer } from "./player.js";
+import { tryAgain } from "./recovery.js";
+import { drawResults } from "./results.js";
+import { findFile, findNotes, largeButton, tryExample } from "./searches.js";
+import { drawStage } from "./stage.js";
+import { cancel, start, state, watch } from "./state.js";
+import { drawMetronome } from "./tempo-controls.js";
 import { keepToken, takeTokenFromAddress } from "./token.js";
 
-async function connect() {
-  takeTokenFromAddress();
-  clearProblem();
-  try {
-    offerMenus(await getInfo());
-    await loadLibrary();
-    if (!isSecureContext) showProblem(insecureContextProblem());
-  } catch (error) {
-    showProblem(error);
-  }
-}
+const VIEWS = [drawStage, drawMetronome, drawResults, drawLibrary, drawPlayer, drawNotice];
+
+watch((changed) => {
+  keepingPlace(() => VIEWS.forEach((draw) => draw(changed)));
+  if (changed("phase") && state.phase === "listening") reveal(byId("stage"));
+  if (changed("answer")) reveal(byId("matches").firstElementChild);
+  revealNotice();
+});
 
 function onSubmit(id, use) {
   byId(id).onsubmit = (event) => {
@@ -30,14 +31,29 @@ function onSubmit(id, use) {
   };
 }
 
-byId("record").onclick = humOrStop;
+// The second half of a double click would undo the first.
+byId("record").onclick = ({ detail: clicks }) => clicks > 1 || largeButton().press();
+byId("cancel").onclick = () => cancel("search");
 byId("example").onclick = tryExample;
-byId("retry").onclick = window.onhashchange = connect;
+byId("retry").onclick = tryAgain;
 onFileChosen(findFile);
 onSubmit("notes-form", () => findNotes(byId("notes").value));
 onSubmit("token-form", () => {
   keepToken(byId("token").value);
-  connect();
+  byId("token").value = "";
+  byId("token").focus();
+  tryAgain();
 });
-showState("idle", INVITATION);
-connect();
+document.onkeydown = ({ key, isComposing }) => {
+  if (key !== "Escape" || isComposing) return;
+  if (state.sound) cancel("sound");
+  else if (state.phase !== "idle") cancel("search");
+};
+window.onhashchange = () => {
+  takeTokenFromAddress();
+  tryAgain();
+};
+
+takeTokenFromAddress();
+start({ lane: "search", place: byId("stage"), run: requireSecureContext });
+loadLibrary();

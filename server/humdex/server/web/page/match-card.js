@@ -1,12 +1,13 @@
 // One match: its words, its piano roll and its play buttons.
 
-import { getNotes } from "./api.js";
 import { fromTemplate } from "./dom.js";
 import { drawPianoRoll, notesBetween, songSecondsAt } from "./piano-roll.js";
 import { playOnClick } from "./player.js";
-import { KEYBOARD, renderNotes } from "./synth.js";
+import { passageSound, playsItself } from "./song-sound.js";
 
 const ZEROS = { confidence: 0, startSeconds: 0, endSeconds: 0, keyShiftSemitones: 0 };
+// Enough around the matched part of a hum that its first and last notes are whole.
+const HUM_MARGIN_SECONDS = 0.25;
 
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
@@ -18,18 +19,19 @@ function keyWords(shiftSemitones) {
 
 /** Links come from strangers' files, so only a web address can be followed. Anything else is shown as text. */
 function showLink(anchor, link = "") {
-  const address = /^https?:\/\//i.test(link) && URL.canParse(link) ? new URL(link) : null;
-  anchor.textContent = address?.host ?? link;
-  if (address) anchor.href = address.href;
+  anchor.textContent = link;
+  if (!/^https?:\/\//i.test(link)) return;
+  anchor.href = link;
+  if (anchor.host) anchor.textContent = anchor.host;
+  else anchor.removeAttribute("href");
 }
 
-function versionRow({ song, melody, startSeconds = 0, endSeconds = 0 }) {
+function versionRow(version) {
+  const { song } = version;
   const row = fromTemplate("song-template");
   row.querySelector(".title").textContent = song.artist ? `${song.title} (${song.artist})` : song.title;
   row.querySelector(".artist").textContent = row.title = song.path;
-  playOnClick(row.querySelector("button"), async () =>
-    renderNotes(notesBetween(await getNotes(song.path, melody), startSeconds, endSeconds), KEYBOARD),
-  );
+  playOnClick(row.querySelector("button"), song.title, passageSound(version));
   return row;
 }
 
@@ -39,7 +41,14 @@ function showVersions(details, versions = []) {
   details.querySelector("ul").append(...versions.map(versionRow));
 }
 
-/** `loadHum` resolves to the query's sound. While it is null, the user is still humming and nothing can be played. */
+/** A sound for `playOnClick`, of the part of the query that matched. */
+function humSound({ querySeconds = [0, Infinity] } = {}, loadHum) {
+  const fromSeconds = Math.max(0, querySeconds[0] - HUM_MARGIN_SECONDS);
+  const toSeconds = querySeconds.at(-1) + HUM_MARGIN_SECONDS;
+  return async ({ context }) => ({ buffer: await loadHum(context, fromSeconds, toSeconds), fromSeconds });
+}
+
+/** `notes` is a promise. Without `loadHum`, the user is still humming and nothing can be played. */
 export function matchCard(sparseMatch, notes, { heard, typed }, loadHum) {
   const match = { ...ZEROS, ...sparseMatch };
   const { song, startSeconds, endSeconds } = match;
@@ -51,10 +60,13 @@ export function matchCard(sparseMatch, notes, { heard, typed }, loadHum) {
   part("title").textContent = song.title;
   part("artist").textContent = song.artist ?? "";
   const key = typed ? "" : `, hummed ${keyWords(match.keyShiftSemitones)}`;
-  part("place").textContent = `${clock(startSeconds)} to ${clock(endSeconds)}${key}`;
+  part("place").textContent =
+    `${clock(startSeconds)} to ${clock(endSeconds)}${song.isRecording ? " in the recording" : ""}${key}`;
   part("confidence").textContent = match.confidenceWords;
   showLink(part("link"), song.link);
-  part("play-passage").setAttribute("aria-label", `Play the passage of ${song.title}`);
+  const theirs = playsItself(song) ? "Recording" : "Passage";
+  part("play-passage").setAttribute("aria-label", `Play the ${theirs.toLowerCase()} of ${song.title}`);
+  part("play-passage").querySelector("span").textContent = theirs;
   const yours = typed ? "notes" : "hum";
   part("play-hum").setAttribute("aria-label", `Play your ${yours} over ${song.title}`);
   part("play-hum").querySelector("span").textContent = `Your ${yours}`;
@@ -62,27 +74,19 @@ export function matchCard(sparseMatch, notes, { heard, typed }, loadHum) {
 
   showVersions(part("versions"), loadHum ? match.versions : []);
 
-  const passage = notesBetween(notes, startSeconds, endSeconds);
-  part("play-passage").disabled = part("play-hum").disabled = !loadHum || !passage.length;
-  if (!passage.length) {
-    part("roll").remove();
-    return card;
-  }
-  part("roll").setAttribute(
-    "aria-label",
-    `Piano roll of the passage's ${passage.length} notes${heard ? `, with your ${yours} drawn over them` : ""}`,
-  );
-  const movePlayhead = drawPianoRoll(part("roll"), match, notes, heard, { anyOctave: Boolean(typed) });
-  const follow = (toSongSeconds) => (seconds) => movePlayhead(seconds === null ? null : toSongSeconds(seconds));
-  playOnClick(
-    part("play-passage"),
-    () => renderNotes(passage, KEYBOARD),
-    follow((seconds) => passage[0].onsetSeconds + seconds),
-  );
-  playOnClick(
-    part("play-hum"),
-    loadHum,
-    follow((seconds) => songSecondsAt(match.alignment, seconds)),
+  let movePlayhead = () => {};
+  notes.then((notes) => {
+    const count = notesBetween(notes, startSeconds, endSeconds).length;
+    if (!count) return part("roll").remove();
+    const drawnOver = heard ? `, with your ${yours} drawn over them` : "";
+    part("roll").setAttribute("aria-label", `Piano roll of the passage's ${count} notes${drawnOver}`);
+    movePlayhead = drawPianoRoll(part("roll"), match, notes, heard, { anyOctave: Boolean(typed) });
+  });
+
+  part("play-passage").disabled = part("play-hum").disabled = !loadHum;
+  playOnClick(part("play-passage"), song.title, passageSound(match, notes), (seconds) => movePlayhead(seconds));
+  playOnClick(part("play-hum"), `your ${yours}`, humSound(match.alignment, loadHum), (seconds) =>
+    movePlayhead(seconds === null ? null : songSecondsAt(match.alignment, seconds)),
   );
   return card;
 }

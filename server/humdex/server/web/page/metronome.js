@@ -1,6 +1,6 @@
 // Clicks, placed on the audio clock so that a busy page cannot make them drift.
 
-import { audioBuffer } from "./audio-context.js";
+import { audioBuffer } from "./audio.js";
 
 export const BEATS_PER_BAR = 4;
 const START_DELAY_SECONDS = 0.15;

@@ -1,8 +1,9 @@
 // The microphone, as a source of audio for `listen`.
 
-import { audioContext } from "./audio-context.js";
+import { audioContext } from "./audio.js";
 import { startMetronome } from "./metronome.js";
 import { Problem } from "./problem.js";
+import { onAbort } from "./signals.js";
 
 // Voice processing takes a held note for noise and turns it down.
 const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
@@ -11,10 +12,13 @@ const WANTED = { ...UNPROCESSED, channelCount: { ideal: 2 } };
 const MEANWHILE = "The example, a file and typed notes work without it.";
 const FLUSH_TIMEOUT_MS = 500;
 
-export function insecureContextProblem() {
-  if (isSecureContext) return null;
-  const message = `Browsers only give the microphone to pages on HTTPS or localhost. Start the server with a TLS certificate. ${MEANWHILE}`;
-  return new Problem("INSECURE_CONTEXT", message);
+let worklet = null;
+let workletTries = 0;
+
+export function requireSecureContext() {
+  if (isSecureContext) return;
+  const message = `Browsers only give the microphone to pages on HTTPS or localhost. Start the server with --guests, or with a TLS certificate. ${MEANWHILE}`;
+  throw new Problem("INSECURE_CONTEXT", message);
 }
 
 function problemOf({ name }) {
@@ -31,17 +35,30 @@ function problemOf({ name }) {
   );
 }
 
+/** A browser remembers that a module could not be fetched, so each try has an address of its own. */
+function loadWorklet(context) {
+  worklet ??= context.audioWorklet
+    .addModule(new URL(`capture-worklet.js?${workletTries++}`, import.meta.url))
+    .catch(() => {
+      worklet = null;
+      throw Problem.serverGone();
+    });
+  return worklet;
+}
+
 /** With `tempoBpm`, a bar is counted in first, and `onBeat` is told of each click as it sounds. */
-export async function openMicrophone({ tempoBpm, onBeat }) {
-  if (!isSecureContext) throw insecureContextProblem();
-  const context = audioContext();
-  await context.audioWorklet.addModule(new URL("capture-worklet.js", import.meta.url)).catch(() => {
-    throw Problem.serverGone();
-  });
+export async function openMicrophone({ tempoBpm, onBeat }, signal) {
+  requireSecureContext();
+  const context = audioContext("play-and-record");
+  await loadWorklet(context);
+  signal.throwIfAborted();
   const media = await navigator.mediaDevices.getUserMedia({ audio: WANTED }).catch((error) => {
     throw problemOf(error);
   });
   const [track] = media.getAudioTracks();
+  // A prompt cannot be withdrawn, so it may be answered long after the user has moved on.
+  onAbort(signal, () => track.stop());
+  signal.throwIfAborted();
   const input = context.createMediaStreamSource(media);
   // The channels are sent apart, and the server listens to the one that holds the tune.
   const channels = track.getSettings().channelCount === 1 ? 1 : 2;

@@ -18,12 +18,24 @@ const TITLES = {
   BAD_TOKEN: "This server needs its token",
 };
 
+// These end when the server is back, or has room.
+const PASSING = ["SERVER_GONE", "STOPPING", "OVERLOADED", "TOO_MANY_STREAMS"];
+
 export class Problem extends Error {
   /** `reason` is one of the server's stable reasons, or one of the page's own. */
   constructor(reason, message) {
     super(message);
     this.reason = reason;
     this.title = TITLES[reason] ?? "That did not work";
+    this.isPassing = PASSING.includes(reason);
+    this.needsToken = reason === "BAD_TOKEN";
+  }
+
+  /** Any other error is a fault of the page, which the console is told of too. */
+  static of(error) {
+    if (error instanceof Problem) return error;
+    reportError(error);
+    return new Problem("PAGE_FAULT", error.message);
   }
 
   /** From the server's google.rpc.Status. */

@@ -3,10 +3,16 @@
 import { getNotes } from "./api.js";
 import { byId } from "./dom.js";
 import { matchCard } from "./match-card.js";
+import { state } from "./state.js";
+
+// The terminal's result_table.py draws the same line.
+const LEAST_CONFIDENCE_SHOWN = 0.05;
+const HEADINGS = { interim: "So far", old: "Earlier search", unlikely: "Nearest songs", found: "Best matches" };
 
 const section = byId("results");
+const moreButton = byId("more-matches");
 const melodies = new Map();
-let newest = null;
+let drawn = null;
 
 /** A melody that cannot be fetched costs its match the piano roll, and nothing more. */
 function notesOf({ song, melody }, generation) {
@@ -18,30 +24,42 @@ function notesOf({ song, melody }, generation) {
   return melodies.get(key);
 }
 
-export function clearResults() {
-  newest = null;
-  melodies.clear();
-  section.hidden = true;
+/** The matches up to the last that has a chance. If none is likely, all are worth reading as the nearest guesses. */
+function countWorthReading({ matches = [], advice }) {
+  if (advice) return matches.length;
+  return Math.max(1, 1 + matches.findLastIndex((match) => match.confidence >= LEAST_CONFIDENCE_SHOWN));
 }
 
-/** Shows a SearchResponse. It is final when `loadHum` is given. `remark` says where the query came from. */
-export async function showResults(ranking, { loadHum = null, remark = "" } = {}) {
-  newest = ranking;
+function drawAnswer({ ranking, loadHum, remark = "" }) {
   const { matches = [], advice = "", heard, typed, indexGeneration } = ranking;
-  const notes = await Promise.all(matches.map((match) => notesOf(match, indexGeneration)));
-  if (newest !== ranking) return;
-
-  const state = !loadHum ? "interim" : advice ? "unlikely" : "found";
-  section.dataset.state = state;
-  section.hidden = false;
-  byId("results-heading").textContent = { interim: "So far", unlikely: "Nearest songs", found: "Best matches" }[state];
+  const card = (match) => matchCard(match, notesOf(match, indexGeneration), ranking, loadHum);
+  section.classList.toggle("unlikely", Boolean(loadHum && advice));
   byId("results-reading").textContent = typed ? `${typed.reading}\n${typed.fit ?? ""}` : "";
   byId("legend-you").textContent = typed ? "Your notes" : "Your hum";
   byId("legend-you").hidden = Boolean(typed && !heard);
   byId("results-summary").textContent = loadHum ? `${remark} ${advice}`.trim() : "";
-  byId("matches").replaceChildren(...matches.map((match, rank) => matchCard(match, notes[rank], ranking, loadHum)));
-  if (loadHum) {
-    byId("results-heading").focus({ preventScroll: true });
-    byId("matches").firstElementChild?.scrollIntoView({ block: "nearest" });
-  }
+
+  const count = countWorthReading(ranking);
+  const rest = matches.slice(count);
+  byId("matches").replaceChildren(...matches.slice(0, count).map(card));
+  moreButton.hidden = !loadHum || !rest.length;
+  moreButton.textContent = `Show ${rest.length} unlikely song${rest.length > 1 ? "s" : ""}`;
+  moreButton.onclick = () => {
+    const cards = rest.map(card);
+    byId("matches").append(...cards);
+    cards[0].querySelector("button").focus();
+    moreButton.hidden = true;
+  };
+  if (loadHum) melodies.clear();
+}
+
+export function drawResults(changed) {
+  if (!changed("interim", "answer", "answerIsOld")) return;
+  const shown = state.interim ?? state.answer;
+  section.hidden = !shown;
+  if (!shown) return;
+  const kind = state.interim ? "interim" : state.answerIsOld ? "old" : shown.ranking.advice ? "unlikely" : "found";
+  section.dataset.state = kind;
+  byId("results-heading").textContent = HEADINGS[kind];
+  if (shown !== drawn) drawAnswer((drawn = shown));
 }

@@ -1,128 +1,93 @@
-// The four ways to search: the microphone, the example, a file and typed notes. One runs at a time.
+// The four ways to search: the microphone, the example, a file and typed notes.
+//
+// An answer is { ranking, loadHum, remark }. `loadHum(context, fromSeconds, toSeconds)` gives that part of the query.
 
 import { searchFile, searchNotes } from "./api.js";
-import { audioContext } from "./audio-context.js";
+import { audioBuffer, partOf, wavFile } from "./audio.js";
+import { byId } from "./dom.js";
 import { openExample } from "./example.js";
-import { listen } from "./listen.js";
+import { listen, LISTENING } from "./listen.js";
 import { BEATS_PER_BAR } from "./metronome.js";
 import { openMicrophone } from "./microphone.js";
-import { clearProblem, showProblem } from "./notice.js";
-import { stopPlaying } from "./player.js";
-import { clearResults, showResults } from "./results.js";
-import { showProgress, showLevel, showPitch, showState, showStatus } from "./stage.js";
+import { cancel, start, state } from "./state.js";
 import { renderPitchTrack } from "./synth.js";
-import { chosenTempoBpm, showBeat } from "./tempo-controls.js";
+import { chosenTempoBpm } from "./tempo-controls.js";
 
-export const INVITATION = "Press, then hum, sing or whistle any part of a song.";
-const LISTENING = "Listening…";
-
-let running = false;
-let pressStop = null;
-
-/** `search` resolves to a SearchResponse, a way to load the query's sound, and perhaps a remark. */
-async function run(status, search) {
-  if (running) return;
-  running = true;
-  stopPlaying();
-  clearProblem();
-  clearResults();
-  showPitch();
-  showState("waiting", status);
-  try {
-    const { ranking, ...extras } = await search();
-    showPitch(ranking.heard);
-    await showResults(ranking, extras);
-    const [best] = ranking.matches ?? [];
-    showState(
-      "idle",
-      ranking.advice || !best ? "No likely match. Press to try again." : `${best.song.title}: ${best.confidenceWords}`,
-    );
-  } catch (error) {
-    clearResults();
-    showPitch();
-    showState("idle", INVITATION);
-    showProblem(error);
-  } finally {
-    running = false;
-    pressStop = null;
-    showBeat(null);
-  }
-}
-
-async function listenLive(source, status) {
-  const heard = { semitones: [] };
-  let microphoneProblem = "";
-  let listening = false;
-  const { ranking, audio } = await listen(source, {
-    stopPressed: new Promise((resolve) => (pressStop = resolve)),
-    onStart() {
-      listening = true;
-      showState("listening", status);
-      showPitch(heard, { live: true });
+/** `find` resolves to an answer, or to nothing if there was nothing to search for. */
+function search({ phase, status, place }, find) {
+  return start({
+    lane: "search",
+    place: byId(place),
+    needsPress: phase === "opening",
+    async run(task) {
+      task.show({ phase, status, answerIsOld: true });
+      const answer = await find(task);
+      return answer && { answer, answerIsOld: false };
     },
-    onUpdate(update) {
-      if (!listening || update.final) return;
-      heard.semitones.push(...(update.heard?.semitones ?? []));
-      heard.framesPerSecond ??= update.heard?.framesPerSecond;
-      showPitch(heard, { live: true });
-      showLevel(update.levelDbfs ?? 0);
-      if (microphoneProblem !== (update.microphoneProblem ?? "")) {
-        microphoneProblem = update.microphoneProblem ?? "";
-        showStatus(microphoneProblem || LISTENING);
-      }
-      if (update.ranking?.matches) {
-        showProgress(update.ranking.advice ? "Keep going" : `So far: ${update.ranking.matches[0].song.title}`);
-        showResults({ heard, ...update.ranking });
-      }
-    },
-    onStop() {
-      listening = false;
-      showState("waiting", "Searching…");
-    },
-  }).catch((error) => {
-    if (error.reason === "NO_PITCH_HEARD" && microphoneProblem) error.message = microphoneProblem;
-    throw error;
   });
-  return { ranking: { heard, ...ranking }, loadHum: () => audio };
 }
 
-function onBeat(beat) {
-  showBeat(beat);
-  if (beat < 0) showProgress(String(beat + BEATS_PER_BAR + 1));
-  if (beat === 0) {
-    showProgress("");
-    showStatus(LISTENING);
-  }
+async function findLive(source, status, task, remark) {
+  const { config, chunks, ranking } = await listen(source, status, task);
+  task.signal.throwIfAborted();
+  if (!chunks.length) return null;
+  const { format, ...timing } = config;
+  const layout = [format.sampleRateHz, format.channels];
+  const loadHum = (_, ...times) => partOf(audioBuffer(chunks, ...layout), ...times);
+  if (ranking) return { ranking, loadHum, remark };
+  // The upload is a search of its own, so that after a failure it is repeated, and the humming is not.
+  return search({ phase: "finishing", status: "Searching…", place: "stage" }, async ({ signal }) => ({
+    ranking: await searchFile(wavFile(chunks, ...layout), signal, timing),
+    loadHum,
+    remark,
+  }));
 }
 
-export function humOrStop() {
-  if (running) return pressStop?.();
-  const tempoBpm = chosenTempoBpm();
-  return run("Waiting for the microphone…", async () =>
-    listenLive(await openMicrophone({ tempoBpm, onBeat }), tempoBpm ? "Come in after four clicks." : LISTENING),
-  );
+const hum = () =>
+  search({ phase: "opening", status: "Waiting for the microphone…", place: "stage" }, async (task) => {
+    function onBeat(beat) {
+      task.show({ beat });
+      if (beat < 0) task.show({ progress: String(beat + BEATS_PER_BAR + 1) });
+      if (beat === 0) task.show({ progress: "", status: LISTENING });
+    }
+    const tempoBpm = chosenTempoBpm();
+    const microphone = await openMicrophone({ tempoBpm, onBeat }, task.signal);
+    return findLive(microphone, tempoBpm ? "Come in after four clicks." : LISTENING, task);
+  });
+
+/** What the large button says and does now. */
+export function largeButton() {
+  if (state.phase === "opening") return { label: "Stop", icon: "stop", press: () => cancel("search") };
+  if (state.phase === "listening") return { label: "Stop", icon: "stop", press: state.stop };
+  if (state.phase === "finishing" || state.justStopped) return { label: "Done", icon: "done", press() {} };
+  return { label: "Hum", icon: "microphone", press: hum };
 }
 
 export const tryExample = () =>
-  run("Choosing a song…", async () => {
-    const example = await openExample();
-    const found = await listenLive(example, "Listening to the example…");
-    return { ...found, remark: `The example was a synthetic hum of “${example.title}”.` };
+  search({ phase: "opening", status: "Choosing a song…", place: "other-sources" }, async (task) => {
+    const example = await openExample(task.signal);
+    return findLive(
+      example,
+      "Listening to the example…",
+      task,
+      `The example was a synthetic hum of “${example.title}”.`,
+    );
   });
 
 export const findFile = (file) =>
-  run(`Searching for ${file.name}…`, async () => {
-    const ranking = await searchFile(file);
+  search({ phase: "searching", status: `Searching for ${file.name}…`, place: "other-sources" }, async ({ signal }) => {
+    const ranking = await searchFile(file, signal);
     // The server reads formats that a browser cannot play, MIDI among them.
-    const loadHum = async () =>
-      audioContext()
-        .decodeAudioData(await file.arrayBuffer())
-        .catch(() => renderPitchTrack(ranking.heard));
+    const loadHum = async (context, ...times) =>
+      context.decodeAudioData(await file.arrayBuffer()).then(
+        (whole) => partOf(whole, ...times),
+        () => renderPitchTrack(ranking.heard, ...times),
+      );
     return { ranking, loadHum };
   });
 
 export const findNotes = (text) =>
-  run("Searching…", async () => {
-    const ranking = await searchNotes(text);
-    return { ranking, loadHum: () => renderPitchTrack(ranking.heard) };
+  search({ phase: "searching", status: "Searching…", place: "notes-form" }, async ({ signal }) => {
+    const ranking = await searchNotes(text, signal);
+    return { ranking, loadHum: (_, ...times) => renderPitchTrack(ranking.heard, ...times) };
   });

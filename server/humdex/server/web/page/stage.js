@@ -1,8 +1,11 @@
 // The large button, and what is shown around it: the status, the level and the pitch as it is heard.
 
-import { byId, setIcon } from "./dom.js";
+import { byId, setIcon, setText } from "./dom.js";
 import { pitchLine } from "./pitch-line.js";
+import { largeButton } from "./searches.js";
+import { state } from "./state.js";
 
+const INVITATION = "Press, then hum, sing or whistle any part of a song.";
 const LIVE_SECONDS = 8;
 const LEAST_SPAN_SEMITONES = 12;
 const QUIETEST_SHOWN_DBFS = -60;
@@ -10,37 +13,28 @@ const QUIETEST_SHOWN_DBFS = -60;
 const stage = byId("stage");
 const drawing = byId("live-pitch");
 
-/** `state` is "idle", "waiting" or "listening". */
-export function showState(state, status) {
-  const listening = state === "listening";
-  stage.dataset.state = state;
-  byId("record").querySelector("span").textContent = listening ? "Stop" : "Hum";
-  setIcon(byId("record"), listening ? "stop" : "microphone");
-  // These stay focusable, so that the keyboard does not lose its place.
-  byId("record").setAttribute("aria-disabled", state === "waiting");
-  for (const button of document.querySelectorAll(".other-ways button"))
-    button.setAttribute("aria-disabled", state !== "idle");
-  for (const control of stage.querySelectorAll(".metronome :is(input, button)")) control.disabled = state !== "idle";
-  showStatus(status);
-  if (listening) {
-    stage.scrollIntoView({ block: "nearest" });
-  } else {
-    showLevel(QUIETEST_SHOWN_DBFS);
-    showProgress("");
-  }
+function verdict({ matches: [best] = [], advice }) {
+  return advice || !best ? "No likely match. Press to try again." : `${best.song.title}: ${best.confidenceWords}`;
 }
 
-export function showStatus(text) {
-  // Setting the same text again would make a screen reader repeat it.
-  if (byId("status").textContent !== text) byId("status").textContent = text;
+export function drawStage(changed) {
+  const { phase, status, progress, levelDbfs, heard, answer, answerIsOld } = state;
+  const ranking = answerIsOld ? null : answer?.ranking;
+  const listening = phase === "listening";
+  const { label, icon } = largeButton();
+  stage.dataset.state = phase;
+  stage.style.setProperty("--level", listening ? Math.max(0, 1 - levelDbfs / QUIETEST_SHOWN_DBFS) : 0);
+  setText(byId("record").querySelector("span"), label);
+  if (changed("phase", "justStopped")) setIcon(byId("record"), icon);
+  setText(byId("status"), status || (ranking ? verdict(ranking) : INVITATION));
+  setText(byId("progress"), listening ? progress : "");
+  if (phase === "idle" && document.activeElement === byId("cancel")) byId("record").focus({ preventScroll: true });
+  byId("cancel").hidden = phase === "idle";
+  if (changed("phase", "heard", "answer")) drawPitch(heard ?? ranking?.heard, listening);
 }
-
-export const showProgress = (text) => (byId("progress").textContent = text);
-
-export const showLevel = (dbfs) => stage.style.setProperty("--level", Math.max(0, 1 - dbfs / QUIETEST_SHOWN_DBFS));
 
 /** Draws the whole track or, when `live`, its last seconds. With no track, the stage goes back to rest. */
-export function showPitch(track, { live = false } = {}) {
+function drawPitch(track, live) {
   const { semitones = [], framesPerSecond = 1 } = track ?? {};
   const seconds = semitones.length / framesPerSecond;
   const shownSeconds = live ? LIVE_SECONDS : seconds;

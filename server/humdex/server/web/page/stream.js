@@ -1,6 +1,8 @@
 // One streamed search, over a WebSocket.
 
+import { toInt16 } from "./audio.js";
 import { Problem } from "./problem.js";
+import { onAbort } from "./signals.js";
 import { tokenBytes } from "./token.js";
 
 // A network that drops away closes nothing, so only the lack of answers shows it.
@@ -13,14 +15,20 @@ function subprotocols() {
 }
 
 /**
- * Resolves once the server is reached. `onUpdate` gets each StreamSearchResponse, and `ranking` is a promise of the
- * final SearchResponse, which is rejected with a Problem if the search fails at any point.
+ * Audio that is sent before the socket opens waits for it. `onUpdate` gets each StreamSearchResponse, and `ranking` is
+ * a promise of the final SearchResponse, which is rejected with a Problem if the search fails at any point.
  */
-export async function openStream(onUpdate) {
+export function openStream(config, onUpdate, signal) {
   const socket = new WebSocket(new URL("v1/stream", location.href).href.replace(/^http/, "ws"), subprotocols());
+  const isOpen = () => socket.readyState === WebSocket.OPEN;
+  const unsent = [JSON.stringify({ config })];
+  const flush = () => isOpen() && unsent.splice(0).forEach((data) => socket.send(data));
+  socket.onopen = flush;
+
   let watchdog;
   const ranking = new Promise((resolve, reject) => {
     const gone = () => reject(Problem.serverGone());
+    onAbort(signal, () => reject(signal.reason));
     watchdog = setTimeout(gone, PATIENCE_MS);
     socket.onclose = gone;
     socket.onmessage = ({ data }) => {
@@ -35,15 +43,19 @@ export async function openStream(onUpdate) {
     clearTimeout(watchdog);
     socket.close();
   });
-  await Promise.race([ranking, new Promise((resolve) => (socket.onopen = resolve))]);
 
-  const send = (data) => socket.readyState === WebSocket.OPEN && socket.send(data);
   return {
     ranking,
-    configure: (config) => send(JSON.stringify({ config })),
-    sendAudio: (samples) => samples.length && send(Int16Array.from(samples, toInt16)),
-    finish: () => send(""),
+    isOpen,
+    sendAudio(samples) {
+      unsent.push(toInt16(samples));
+      flush();
+    },
+    /** A socket that has not opened by now is not waited for. */
+    finish() {
+      if (isOpen()) socket.send("");
+      else socket.close();
+      return ranking;
+    },
   };
 }
-
-const toInt16 = (sample) => Math.round(32767 * Math.max(-1, Math.min(1, sample)));

@@ -41,7 +41,9 @@ export function renderNotes(notes, timbre) {
   });
 }
 
-export function renderPitchTrack({ semitones, framesPerSecond }) {
+/** The part of a pitch track between two times. */
+export function renderPitchTrack({ semitones: whole, framesPerSecond }, fromSeconds, toSeconds) {
+  const semitones = whole.slice(fromSeconds * framesPerSecond, toSeconds * framesPerSecond);
   return render(semitones.length / framesPerSecond, VOICE, (frequency, gain) => {
     semitones.slice(0, LONGEST_SECONDS * framesPerSecond).forEach((pitch, frame) => {
       if (pitch) frequency.setValueAtTime(hertz(pitch), frame / framesPerSecond);

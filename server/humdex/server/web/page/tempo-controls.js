@@ -2,6 +2,7 @@
 
 import { byId } from "./dom.js";
 import { BEATS_PER_BAR } from "./metronome.js";
+import { isRecording, state } from "./state.js";
 
 const TAPS_AVERAGED = 6;
 const NEW_TAPPING_AFTER_MS = 2000;
@@ -26,8 +27,9 @@ show();
 
 export const chosenTempoBpm = () => (toggle.checked ? slider.valueAsNumber : undefined);
 
-/** Lights the beat's place in its bar, or nothing for null. */
-export function showBeat(beat) {
-  const lit = beat === null ? -1 : (beat + BEATS_PER_BAR) % BEATS_PER_BAR;
+export function drawMetronome(changed) {
+  if (!changed("phase", "beat")) return;
+  for (const control of [toggle, slider, byId("tap")]) control.disabled = isRecording();
+  const lit = state.phase !== "listening" || state.beat === null ? -1 : (state.beat + BEATS_PER_BAR) % BEATS_PER_BAR;
   [...byId("beats").children].forEach((light, place) => light.classList.toggle("lit", place === lit));
 }

@@ -2,9 +2,23 @@
 
 const KEY = "humdex-token";
 
-export const token = () => sessionStorage.getItem(KEY) ?? "";
+/** Where site storage is blocked, even looking at it throws. The token then lasts until the page is loaded again. */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
 
-export const keepToken = (text) => sessionStorage.setItem(KEY, text.trim());
+let kept = withStorage((storage) => storage.getItem(KEY)) ?? "";
+
+export const token = () => kept;
+
+export function keepToken(text) {
+  kept = text.replace(/[\0\r\n]/g, "").trim(); // no header can hold these
+  withStorage((storage) => storage.setItem(KEY, kept));
+}
 
 export function takeTokenFromAddress() {
   // A base64 token may hold "+", which URLSearchParams would read as a space.
