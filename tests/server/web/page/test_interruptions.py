@@ -3,7 +3,6 @@
 import re
 
 import pytest
-import trustme
 from playwright.sync_api import expect
 
 from humdex.server.serving import private_server
@@ -162,13 +161,12 @@ def test_a_server_that_comes_back_does_not_open_the_microphone(site, visit):
     assert page.evaluate("seen.tracks.map((track) => track.readyState)") == ["ended"]
 
 
-def test_a_guests_phone_hums_with_no_socket_and_no_storage(serve, visit, tmp_path):
-    trustme.CA().issue_cert("laptop.test").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "laptop.pem")
-    url = serve(token="s3cr+t/>>?=", tls_cert=pem, tls_key=pem).url.replace("127.0.0.1", "laptop.test")
+def test_a_guests_phone_hums_with_no_socket_and_no_storage(serve, visit):
+    url = serve(guests=True, guest_host="127.0.0.1", guest_port=0).guest_url
     phone = {"viewport": {"width": 390, "height": 750}, "is_mobile": True, "has_touch": True}
-    page = visit(f"{url}/#token=s3cr+t/>>?=", script=BLOCK_STORAGE + REFUSE_SOCKETS, ignore_https_errors=True, **phone)
+    page = visit(url, script=BLOCK_STORAGE + REFUSE_SOCKETS, ignore_https_errors=True, **phone)
     page.get_by_role("button", name="Hum", exact=True).tap()
     expect(page.locator("#progress")).to_contain_text("s left")
     expect(best_match(page)).to_have_attribute("data-path", "ode-to-joy.mid")
     expect(best_match(page).locator(".title")).to_be_in_viewport()
-    assert page.url == f"{url}/"
+    assert page.url == url.partition("#")[0]

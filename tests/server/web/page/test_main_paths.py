@@ -21,8 +21,8 @@ def wait_for_answer(page, path):
     page.wait_for_selector(f'{FOUND}[data-path="{path}"] .roll .note:not(.outside)')
 
 
-def test_a_hum_is_found_as_it_goes_and_the_answer_outlives_a_late_stop(site, visit_in_each, humming):
-    page = visit_in_each(site.url)
+def test_a_hum_is_found_as_it_goes_and_the_answer_outlives_a_late_stop(serve, visit_in_each, humming):
+    page = visit_in_each(serve(token="s3cr+t/>>?=").url + "/#token=s3cr+t/>>?=")
     page.evaluate(PRESS_STOP_TOO_LATE)
     page.evaluate(NOTE_INTERIM_RANKINGS)
     page.type("#record", " ")

@@ -1,13 +1,13 @@
 """Songs that are recordings."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
+import shutil
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from humdex.demo.generated_hum import HUM_RATE_HZ, wav_bytes
+from humdex.demo.generated_hum import HUM_RATE_HZ
 from humdex.indexer.build import build_index
 from tests.formats.midi_bytes import write_files
 from tests.formats.recording_files import recording, sung
@@ -39,23 +39,18 @@ def test_by_default_the_melody_that_was_heard_is_played(folder, serve, visit, hu
     assert not [address for address in addresses if "v1/recording" in address]
 
 
-def test_a_served_recording_plays_from_the_match_and_a_missing_one_gives_its_notes(folder, serve, visit, hum):
-    page = visit(f"{serve(folder / 'index', token='right').url}/#token=right")
-    page.route("**/v1/info*", lambda route: route.fulfill(json={"servesRecordings": True}))
-    page.route("**/v1/recording*", lambda route: route.fulfill(body=wav_bytes(np.full(HUM_RATE_HZ, 0.5, np.float32))))
-    page.reload()
+def test_a_served_recording_plays_from_the_match_and_a_missing_one_gives_its_notes(folder, serve, visit, hum, tmp_path):
+    songs = shutil.copytree(folder / "songs", tmp_path / "songs")
+    page = visit(f"{serve(folder / 'index', token='right', recordings=songs).url}/#token=right")
     page.evaluate("seen.soundsLoop = true")
     find(page, hum)
-    with page.expect_request("**/v1/recording*") as sent:
+    with page.expect_response("**/v1/recording*") as answer:
         page.get_by_role("button", name="Play the recording").click()
-    parameters = parse_qs(urlsplit(sent.value.url).query)
-    assert parameters["path"] == ["joy & peace.flac"] and sent.value.headers["authorization"] == "Bearer right"
-    assert float(parameters["start_seconds"][0]) == pytest.approx(INTRODUCTION_SECONDS, abs=1)
+    assert answer.value.ok
     page.wait_for_function("() => seen.sounds.length === 1")
-    assert page.evaluate("seen.sounds[0].seconds") == pytest.approx(1, abs=0.01)
+    assert 0.2 < page.evaluate("seen.sounds[0].silentSeconds") < 1.5
 
-    missing = {"error": {"message": "gone", "details": [{"reason": "SONG_NOT_FOUND"}]}}
-    page.route("**/v1/recording*", lambda route: route.fulfill(status=404, json=missing))
+    (songs / "joy & peace.flac").unlink()
     page.locator("#songs button").click()
     page.wait_for_function("() => seen.sounds.length === 2")
     expect(page.locator("#now-playing")).to_contain_text("no recording")
