@@ -110,9 +110,11 @@ def test_show_more_never_mixes_two_lists(site, visit, outage):
 
 
 def test_try_again_and_unlock_repeat_what_failed_and_keep_the_loaded_rows(serve, visit):
-    page = visit(f"{serve(token='right').url}/#token=right")
+    page = visit(f"{serve(token='right').url}/#token=right", viewport=SMALL_PHONE)
     page.get_by_role("button", name="Show more").click()
     expect(titles(page)).to_have_count(48)
+    expect(page.locator("#songs button").nth(24)).to_be_focused()
+    expect(titles(page).nth(24)).to_be_in_viewport()
 
     # With its timers stopped, the page cannot find the server again by itself.
     page.evaluate("() => { window.realTimeout = setTimeout; window.setTimeout = () => 0; }")

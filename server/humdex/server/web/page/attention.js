@@ -15,7 +15,7 @@ export function keepingPlace(draw) {
   const control = workplace();
   const top = control?.getBoundingClientRect().top;
   draw();
-  if (!control?.offsetParent) return;
+  if (control !== document.activeElement || !control?.offsetParent) return;
   const moved = control.getBoundingClientRect().top - top;
   if (moved) scrollBy(0, moved);
 }
