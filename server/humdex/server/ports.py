@@ -12,7 +12,7 @@ from humdex.server.listening import joined
 from humdex.server.reloading import follow_index
 from humdex.server.service import Service
 from humdex.server.settings import Settings
-from humdex.server.workers.interface import Workers
+from humdex.server.workers.interface import OnNotice, Workers
 
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -39,16 +39,18 @@ class RunningServer:
             signal.signal(signal.SIGTERM, before)
 
 
-async def open_ports(running: AsyncExitStack, workers: Workers, settings: Settings) -> RunningServer:
-    """They stay open for as long as `running` does."""
+async def open_ports(
+    running: AsyncExitStack, workers: Workers, settings: Settings, on_notice: OnNotice
+) -> RunningServer:
+    """Once the workers have their index. They stay open for as long as `running` does."""
+    if settings.ports.keys() != {"--port"}:  # A server with only gRPC is spared the time and memory.
+        from humdex.server.web.server import guest_server, metrics_server, page_server
+    await workers.refresh(on_notice)
     service = Service(workers, settings)
     host = _WILDCARDS.get(settings.host, settings.host)
     url = metrics_url = guest_url = None
     running.callback(asyncio.create_task(follow_index(service)).cancel)
-    # The HTTP libraries are loaded only for a port that needs them, which saves time and memory.
     if settings.metrics_port is not None:
-        from humdex.server.web.server import metrics_server
-
         metrics_port = await running.enter_async_context(metrics_server(service, settings))
         metrics_url = f"http://{joined(host, metrics_port)}/metrics"
 
@@ -66,13 +68,10 @@ async def open_ports(running: AsyncExitStack, workers: Workers, settings: Settin
 
     running.push_async_callback(close_faces_together)
     if settings.http_port is not None:
-        from humdex.server.web.server import page_server
-
         scheme = "https" if settings.tls_cert else "http"
         url = f"{scheme}://{await open_face(page_server(service, settings))}"
     if settings.guest_host is not None:
         from humdex.server.web.certificate import self_signed
-        from humdex.server.web.server import guest_server
 
         with self_signed(settings.guest_host) as key_and_certificate:
             address = await open_face(guest_server(service, settings, key_and_certificate), settings.guest_host)

@@ -43,8 +43,7 @@ def private_server(
     try:
         from humdex.server.ports import open_ports  # only now, while a template process does its own imports
 
-        asyncio.run_coroutine_threadsafe(workers.refresh(on_notice), _loop()).result()
-        yield asyncio.run_coroutine_threadsafe(open_ports(running, workers, settings), _loop()).result()
+        yield asyncio.run_coroutine_threadsafe(open_ports(running, workers, settings, on_notice), _loop()).result()
     finally:
         asyncio.run_coroutine_threadsafe(running.aclose(), _loop()).result()
 

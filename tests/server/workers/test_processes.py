@@ -251,9 +251,13 @@ def test_the_front_loads_no_search_code_and_leaves_no_orphan(humdex_program, dem
         eventually(lambda: all(map(has_ended, family)))
 
 
-def test_a_front_that_is_killed_while_the_index_loads_leaves_no_orphan(humdex_program, tmp_path):
+@pytest.mark.parametrize("killed", ["front", "template"])
+def test_a_kill_while_the_index_loads_leaves_no_orphan_and_no_traceback(humdex_program, tmp_path, killed):
     os.mkfifo(manifest := tmp_path / MANIFEST_NAME)
-    with subprocess.Popen([humdex_program, "serve", tmp_path, "--port", "0"]) as process, manifest.open("w"):
-        (template,) = psutil.Process(process.pid).children()  # which is now waiting to read the manifest
-        process.kill()
+    command = [humdex_program, "serve", tmp_path, "--port", "0"]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as front, manifest.open("w"):
+        (template,) = front.children()  # which is now waiting to read the manifest
+        (front if killed == "front" else template).kill()
         eventually(lambda: has_ended(template), seconds=10)
+        complaint = front.stderr.read()
+    assert complaint == "" if killed == "front" else complaint.startswith("Error: a process of the server crashed")

@@ -6,10 +6,12 @@ import socket
 import struct
 from typing import Any
 
+from humdex.errors import HumdexError
+
 _LENGTH = struct.Struct("Q")
 
 
-class ProcessGone(Exception):
+class ProcessGone(HumdexError):
     """The process at the other end has ended, or closed its end."""
 
 

@@ -13,6 +13,9 @@ from typing import NoReturn
 
 import psutil
 
+# What jobs need is imported here once, and not by each worker while a caller waits.
+import humdex.api.stream_session
+import humdex.server.encoding  # noqa: F401
 from humdex.api.opening import open_searcher
 from humdex.api.searcher import Searcher
 from humdex.errors import HumdexError
