@@ -136,7 +136,7 @@ def main(part: str, index_dir: Path, tables: tuple[Path, ...], every: int) -> No
     with threadpool_limits(1):
         sets = {table.resolve().parent.name: read_labelled(table, index, every) for table in tables}
         click.echo(f"{PARTS[part].__doc__}\n")
-        print_table(PARTS[part](Align(index.melodies, index.windows["align"]), sets))
+        print_table(PARTS[part](Align(index.melodies, index.windows["align"], index.contours), sets))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import numpy as np
 
 from humdex.music.arrays import Longs
+from humdex.search.methods.align.ranking import best_first
 from humdex.search.methods.align.search import Align
 from humdex.search.methods.align.segments import Segments
 from humdex.search.methods.align.shortlist import Placements
@@ -19,4 +20,4 @@ def best_places_in(align: Align, hum: Segments, melodies: Longs) -> Placements:
     stretch, note = np.repeat(_STRETCHES, len(note)), np.tile(note, len(_STRETCHES))
     melody, zeros = np.searchsorted(first_note, note, side="right") - 1, np.zeros(len(note))
     places = Placements(melody, first_note[melody], first_note[melody + 1], note, zeros, zeros, stretch)
-    return places.of(align.ranker.best_first(hum, places)[:_KEPT])
+    return places.of(best_first(align.ranker.quick_costs(hum, places))[:_KEPT])

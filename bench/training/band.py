@@ -13,10 +13,12 @@ _TABLE_SAMPLES = 512
 _Note = tuple[float, float, float]  # semitones, onset seconds, duration seconds
 
 
-def _played(rng: np.random.Generator, notes: list[_Note], samples: int) -> Doubles:
+def synthesised(rng: np.random.Generator, notes: list[_Note], samples: int) -> Doubles:
     """On one instrument, plucked or sustained, whose upper harmonics fade first."""
     orders = np.arange(1, 17)
-    gains = orders ** -rng.uniform(0.5, 2.5) * 10 ** (rng.normal(0, 5, len(orders)) / 20)
+    gains = orders ** -rng.choice([rng.uniform(0.5, 2.5), 9], p=[0.88, 0.12]) * 10 ** (
+        rng.normal(0, 5, len(orders)) / 20
+    )
     waves = gains[:, None] * np.sin(np.outer(orders, np.arange(_TABLE_SAMPLES)) * 2 * np.pi / _TABLE_SAMPLES)
     decay_seconds, attack_seconds = rng.choice([0.15, 0.4, 1, 10]), rng.choice([0.003, 0.01, 0.08])
     seconds = np.arange(samples) / SAMPLE_RATE_HZ
@@ -59,7 +61,7 @@ def song(rng: np.random.Generator, samples: int) -> Doubles:
             for beat in np.arange(0, 4 * len(roots), beats)
             for tone in (rng.permutation(triads[int(beat // 4)])[:1] if in_turn else triads[int(beat // 4), :tones])
         ]
-        return _played(rng, notes, samples)
+        return synthesised(rng, notes, samples)
 
     def singer() -> Doubles:
         part = sing(rng, random_tune(rng, 24))
@@ -68,7 +70,7 @@ def song(rng: np.random.Generator, samples: int) -> Doubles:
     def lead() -> Doubles:
         tune = random_tune(rng, 30)
         pitches = tune.semitones + key + rng.choice([-12, 0, 0, 12])
-        return _played(rng, list(zip(pitches, tune.onset_seconds, tune.duration_seconds, strict=True)), samples)
+        return synthesised(rng, list(zip(pitches, tune.onset_seconds, tune.duration_seconds, strict=True)), samples)
 
     music = accompaniment(rng.uniform(46, 64), 3, in_turn=rng.random() < 0.3)
     music /= sound.rms(music)

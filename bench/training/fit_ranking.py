@@ -2,16 +2,19 @@
 
 Only the fitting part of the queries is used (see bench.accuracy.labelled). Each is also used in a second form, begun
 at a random moment and at another tempo, so that the weights cannot lean on where or how fast these people sang.
+
+Given an index with recordings, it fits only the weights for those.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
@@ -20,9 +23,9 @@ from bench.training.singer import speak
 from humdex.indexer.index import open_index
 from humdex.music.arrays import Bools, Doubles
 from humdex.music.pitch_track import PitchTrack
-from humdex.search.methods.align import aligner, confidence, passages
+from humdex.search.methods.align import aligner, confidence, passages, recordings
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
-from humdex.search.methods.align.ranking import Ranker
+from humdex.search.methods.align.ranking import Finalists, Ranker
 from humdex.search.methods.align.rescoring import Rescorer
 from humdex.search.methods.align.search import Align
 from humdex.search.methods.align.segments import Segments, segments_of
@@ -63,7 +66,7 @@ class Collection:
     hums: list[tuple[Contour, list[int]]]
 
     def use(self, weights: Weights) -> None:
-        self.align.ranker = Ranker(self.align.melodies, self.align.shortlist.songs, weights)
+        self.align.ranker = Ranker(self.align.melodies, self.align.shortlist.songs, weights, self.align.recordings)
 
 
 @dataclass(frozen=True)
@@ -135,8 +138,8 @@ def fit_passages(contests: list[Contest], weights: Weights) -> Weights:
     return replace(weights, passage=_fitted(terms, dict.fromkeys(passages.TERMS, 0.7), 5e-4))
 
 
-def _searches(rng: np.random.Generator, collection: Collection) -> Iterator[tuple[Doubles, Doubles, Bools]]:
-    """The confidence's terms, and each tune's lead and whether it is right, in random parts of the collection.
+def _searches(rng: np.random.Generator, collection: Collection) -> Iterator[tuple[Finalists, Bools]]:
+    """The finalists, and whether each is right, in random parts of the collection.
 
     A hum is cut short at times, as it is while the user is still humming.
     """
@@ -158,27 +161,62 @@ def _searches(rng: np.random.Generator, collection: Collection) -> Iterator[tupl
             contour = contour[: int(rng.uniform(2, 7) * FRAMES_PER_SECOND)] if rng.random() < 0.25 else contour
             passes = (align.plan.passes[rng.integers(len(align.plan.passes))],)
             if len(contour) >= FRAMES_PER_SECOND and (found := align.finalists(contour, None, 10, shortlist, passes)):
-                is_right, leaders = np.isin(align.melodies.song[found.places.melody], songs), leaders_of(found.tunes)
-                yield found.confidence_terms, found.leads[leaders], np.isin(leaders, found.tunes[is_right])
+                is_right = np.isin(align.melodies.song[found.places.melody], songs)
+                yield found, np.isin(found.tunes, found.tunes[is_right])
+
+
+def _padded(rows: Sequence[NDArray[Any]], value: float) -> NDArray[Any]:
+    table = np.full((len(rows), max(map(len, rows)), *rows[0].shape[1:]), value, rows[0].dtype)
+    for padded, row in zip(table, rows, strict=True):
+        padded[: len(row)] = row
+    return table
+
+
+def _surprise(log_odds: Doubles, is_right: Bools) -> float:
+    """Both are (searches, tunes). Where no tune is right, "none of these" is."""
+    log_odds, truth = np.pad(log_odds, ((0, 0), (0, 1))), np.column_stack([is_right, ~is_right.any(axis=1)])
+    chance = np.exp(logsumexp(np.where(truth, log_odds, -1e9), axis=1) - logsumexp(log_odds, axis=1))
+    return float(-np.log(chance + _HOPELESS).mean())
 
 
 def fit_confidence(rng: np.random.Generator, collections: Sequence[Collection], weights: Weights) -> Weights:
     searches = [search for collection in collections for search in _searches(rng, collection)]
-    most = max(len(leads) for _, leads, _ in searches)
-    terms = np.array([terms for terms, _, _ in searches])
-    leads = np.array([np.pad(leads, (0, most - len(leads)), constant_values=-1e3) for _, leads, _ in searches])
-    truth = np.array([np.pad(right, (0, most - len(right))) for _, _, right in searches])
-    truth = np.column_stack([truth, ~truth.any(axis=1)])
+    terms = np.array([found.confidence_terms for found, _ in searches])
+    leads = _padded([found.leads[leaders_of(found.tunes)] for found, _ in searches], -1e3)
+    is_right = _padded([right[leaders_of(found.tunes)] for found, right in searches], False)
+    names = (confidence.SHARPNESS, *confidence.TERMS)
+    start = [weights.confidence[name] for name in names]
+    best = minimize(lambda w: _surprise((terms @ w[1:])[:, None] + w[0] * leads, is_right), start)
+    print(f"confidence: loss {best.fun:.4f} over {len(searches)} searches")
+    return replace(weights, confidence=dict(zip(names, best.x.tolist(), strict=True)))
+
+
+def fit_recordings(rng: np.random.Generator, collections: Sequence[Collection], weights: Weights) -> Weights:
+    """So that the confidence, whose own weights stay as they are, holds for recordings too."""
+    searches = [search for collection in collections for search in _searches(rng, collection)]
+    terms = np.array([found.confidence_terms for found, _ in searches])
+    confidence_weights = np.array([weights.confidence[name] for name in confidence.TERMS])
+    tunes = [leaders_of(found.tunes) for found, _ in searches]
+    own_terms = _padded([_padded_terms(found)[own] for (found, _), own in zip(searches, tunes, strict=True)], 0)
+    fixed_leads = _padded([found.leads[own] for (found, _), own in zip(searches, tunes, strict=True)], -1e3)
+    is_right = _padded([right[own] for (_, right), own in zip(searches, tunes, strict=True)], False)
 
     def loss(w: Doubles) -> float:
-        log_odds = np.pad((terms @ w[1:])[:, None] + w[0] * leads, ((0, 0), (0, 1)))
-        chance = np.exp(logsumexp(np.where(truth, log_odds, -1e9), axis=1) - logsumexp(log_odds, axis=1))
-        return float(-np.log(chance + _HOPELESS).mean())
+        leads = np.where(own_terms.any(axis=2), own_terms @ w, fixed_leads)
+        terms[:, confidence.TERMS.index("runner_up")] = [confidence.runner_up(row) for row in leads]
+        return _surprise(
+            (terms @ confidence_weights)[:, None] + weights.confidence[confidence.SHARPNESS] * leads, is_right
+        )
 
-    names = (confidence.SHARPNESS, *confidence.TERMS)
-    best = minimize(loss, [weights.confidence[name] for name in names])
-    print(f"confidence: loss {best.fun:.4f} over {len(truth)} searches")
-    return replace(weights, confidence=dict(zip(names, best.x.tolist(), strict=True)))
+    start = np.array([weights.recording[name] for name in recordings.TERMS])
+    best = minimize(loss, start)
+    print(f"recordings: loss {loss(start):.4f}, now {best.fun:.4f}, over {len(searches)} searches")
+    return replace(weights, recording=dict(zip(recordings.TERMS, best.x.tolist(), strict=True)))
+
+
+def _padded_terms(found: Finalists) -> Doubles:
+    """Zeros for the written songs."""
+    return np.pad(found.recording_terms, ((0, len(found.leads) - len(found.recording_terms)), (0, 0)))
 
 
 def _collection(rng: np.random.Generator, index_dir: Path, tables: list[Path], most: int) -> Collection:
@@ -189,7 +227,8 @@ def _collection(rng: np.random.Generator, index_dir: Path, tables: list[Path], m
     tracks += [(PitchTrack(speak(rng, rng.uniform(3, 12)), FRAMES_PER_SECOND), []) for _ in range(len(tracks) // 20)]
     hums = [(contour_of(track)[:LONGEST_FRAMES], songs) for track, songs in tracks if len(track.semitones)]
     return Collection(
-        Align(index.melodies, index.windows["align"]), [h for h in hums if len(h[0]) >= FRAMES_PER_SECOND]
+        Align(index.melodies, index.windows["align"], index.contours),
+        [h for h in hums if len(h[0]) >= FRAMES_PER_SECOND],
     )
 
 
@@ -202,6 +241,9 @@ def main(sets: tuple[tuple[Path, Path], ...], rounds: int, most: int) -> None:
     for index_dir, table in sets:
         tables[index_dir].append(table)
     collections = [_collection(rng, index_dir, own, most) for index_dir, own in tables.items()]
+    if any(collection.align.recordings for collection in collections):
+        fit_recordings(rng, collections, weights).save()
+        return
     contests = [contest for collection in collections for contest in contests_in(collection)]
     weights = fit_paths(collections, contests, weights, rounds)
     for collection in collections:

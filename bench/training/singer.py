@@ -66,6 +66,27 @@ def _sung_seconds(rng: np.random.Generator, written: Doubles, typical: float) ->
     return np.asarray(seconds + hesitates * rng.uniform(0.1, 0.6, count))
 
 
+def _frames_of(lengths: Longs) -> tuple[Longs, Longs, Longs]:
+    """For each frame of notes with these lengths: its note, the frames since that began, and those until it ends."""
+    note = np.repeat(np.arange(len(lengths)), lengths)
+    age = np.arange(len(note)) - (np.cumsum(lengths) - lengths)[note]
+    return note, age, lengths[note] - age
+
+
+def sung_curve(rng: np.random.Generator, pitches: Doubles, lengths: Longs, flaws: float) -> Doubles:
+    """Notes of so many frames, joined by glides, with ornaments, scoops, sags and vibrato."""
+    count, (note, age, left) = len(pitches), _frames_of(lengths)
+    ornament = (rng.random(count) < rng.choice([0, 0.03, 0.12])) * rng.choice([-3, -2, -1, 2], count)
+    curve = smoothed(pitches[note] + ornament[note] * (left < 0.4 * lengths[note]), rng.uniform(0.4, 3.2))
+    scoops = rng.normal(-0.7, 1, count) * rng.uniform(0, 1.8)
+    curve += scoops[note] * np.exp(-age / rng.uniform(1, 5))
+    sags = rng.normal(-0.6, 0.8, count) * rng.uniform(0, 1.5)
+    curve += sags[note] * np.exp(-left / rng.uniform(1, 5))
+    vibrato = np.sin(np.arange(len(note)) * 2 * np.pi * rng.uniform(4.5, 7) / FRAMES_PER_SECOND)
+    curve += vibrato * rng.uniform(0, 0.8) ** 2 * np.minimum(age / 15, 1) + wander(rng, len(note), 5) * 0.15 * flaws
+    return curve
+
+
 def sing(rng: np.random.Generator, melody: Melody) -> Performance:
     """The curve is centred on 0 semitones."""
     count = len(melody)
@@ -75,18 +96,8 @@ def sing(rng: np.random.Generator, melody: Melody) -> Performance:
     pitches = _sung_pitches(rng, melody.semitones, written / typical, flaws)
     lengths = np.maximum(np.rint(_sung_seconds(rng, written, typical) * FRAMES_PER_SECOND), 3).astype(np.int64)
     note_frames = np.concatenate([[0], np.cumsum(lengths)])
-    note = np.repeat(np.arange(count), lengths)
-    age = np.arange(len(note)) - note_frames[note]
-    left = lengths[note] - age
-
-    ornament = (rng.random(count) < rng.choice([0, 0.03, 0.12])) * rng.choice([-3, -2, -1, 2], count)
-    curve = smoothed(pitches[note] + ornament[note] * (left < 0.4 * lengths[note]), rng.uniform(0.4, 3.2))
-    scoops = rng.normal(-0.7, 1, count) * rng.uniform(0, 1.8)
-    curve += scoops[note] * np.exp(-age / rng.uniform(1, 5))
-    sags = rng.normal(-0.6, 0.8, count) * rng.uniform(0, 1.5)
-    curve += sags[note] * np.exp(-left / rng.uniform(1, 5))
-    vibrato = np.sin(np.arange(len(note)) * 2 * np.pi * rng.uniform(4.5, 7) / FRAMES_PER_SECOND)
-    curve += vibrato * rng.uniform(0, 0.8) ** 2 * np.minimum(age / 15, 1) + wander(rng, len(note), 5) * 0.15 * flaws
+    note, age, left = _frames_of(lengths)
+    curve = sung_curve(rng, pitches, lengths, flaws)
 
     consonants = (rng.random(count) < rng.random()) * rng.uniform(0, rng.uniform(2, 8), count)
     breathes = rng.random(count) < np.where(written > 2 * typical, 0.7, 0.03)

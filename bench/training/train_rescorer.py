@@ -21,6 +21,7 @@ from humdex.music.network import save_networks
 from humdex.music.pitch_track import PitchTrack
 from humdex.search.methods.align import Align
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
+from humdex.search.methods.align.ranking import best_first
 from humdex.search.methods.align.rescoring import FAR_PIECES, FEATURES, NEAR_PIECES, RESCORER_PATH
 from humdex.search.methods.align.segments import line_of, segments_of
 from humdex.search.methods.align.shortlist import Placements
@@ -84,7 +85,7 @@ def _contests(
         places = align.shortlist.placements(line, align.span_model.spans(line), None, align.plan.passes[0].effort)
         places = places.of(np.flatnonzero(title_of[places.melody] != title_of[right.melody]))
         places = right.joined(places)
-        best = align.ranker.best_first(hum, places)[: _RIVALS + 1]
+        best = best_first(align.ranker.quick_costs(hum, places))[: _RIVALS + 1]
         if 0 not in best:  # if it were forced in, the network would learn to pick the passage that fits worst
             continue
         passages, _ = align.ranker.passages(contour, hum, places.of(np.sort(best)))

@@ -50,14 +50,14 @@ def index(tmp_path):
 
 
 def heard(index):
-    """Each recording's salience and first melody, by its title."""
+    """Each recording's contour and first melody, by its title."""
     opened = open_index(index)
     firsts = opened.melodies.song.searchsorted(range(len(opened.songs)))
     assert opened.is_recording.tolist() == [song.is_recording for song in opened.songs]
     return {
-        song.title: (opened.salience[number], opened.melodies[firsts[number]].onset_seconds.tolist())
+        song.title: (opened.contours[number], opened.melodies[firsts[number]].onset_seconds.tolist())
         for number, song in enumerate(opened.songs)
-        if song.is_recording or opened.salience[number]
+        if song.is_recording or opened.contours[number]
     }
 
 
@@ -77,7 +77,7 @@ def test_recordings_are_songs_beside_written_ones(songs, index, hum):
     assert sorted(np.diff(done)) == [11, 13, 13, 16] and done[-1] == total  # by their lengths
     with (songs / "joy.mp3").open("rb") as file:
         own, _ = RECORDING.hear(file)
-    assert own.salience and heard(index)["Ode to Joy"][0] == own.salience
+    assert own.contour and heard(index)["Ode to Joy"][0] == own.contour
     assert not (index / JOURNAL_NAME).exists()
     with Library(index) as library:
         assert [(each.title, each.artist, each.is_recording) for each in library.songs().songs] == [
@@ -227,7 +227,7 @@ def test_a_recording_out_of_reach_or_half_copied_is_kept(songs, index, in_this_p
     assert heard(index) == before
 
 
-@pytest.mark.parametrize(("damaged", "transcribed"), [("salience.text.bin", 3), ("lyrics.text.npy", 0)])
+@pytest.mark.parametrize(("damaged", "transcribed"), [("contours.text.bin", 3), ("lyrics.text.npy", 0)])
 def test_indexing_again_repairs_damage(songs, index, damaged, transcribed, in_this_process):
     build_index(songs, index)
     before = heard(index)
@@ -236,14 +236,14 @@ def test_indexing_again_repairs_damage(songs, index, damaged, transcribed, in_th
     assert heard(index) == before and lyrics_lines(open_index(index).lyrics[2]) == ["Daughter of Elysium"]
 
 
-def test_mapped_salience_is_checked_and_outlives_its_file(songs, index, monkeypatch, in_this_process):
+def test_mapped_contours_are_checked_and_outlive_their_file(songs, index, monkeypatch, in_this_process):
     build_index(songs, index)
     monkeypatch.setattr(generation, "_LEAST_MAPPED_BYTES", 1)
-    opened, file = open_index(index), next(index.glob("*.salience.text.bin"))
+    opened, file = open_index(index), next(index.glob("*.contours.text.bin"))
     stored = file.read_bytes()
     file.write_bytes(b"?")
-    assert opened.salience.text.tobytes() == stored and not opened.salience.text.flags.owndata
-    with pytest.raises(DamagedIndex, match="salience"):
+    assert opened.contours.text.tobytes() == stored and not opened.contours.text.flags.owndata
+    with pytest.raises(DamagedIndex, match="contours"):
         open_index(index)
 
 

@@ -32,7 +32,7 @@ def test_it_opens_whole_and_answers(version, windows_are_stale, monkeypatch):
     assert searcher.list_songs(ListSongsRequest(filter="little star")).total == (version != "1")
     recordings = [Song("z.mp3", "A hum", is_recording=True)] if int(version) >= 3 else []
     assert index.songs[3:] == recordings and index.is_recording.tolist() == [False] * 3 + [True] * len(recordings)
-    assert [index.salience[number] for number in range(3)] == [b""] * 3
+    assert [index.contours[number] for number in range(3)] == [b""] * 3
     for number, (path, keys) in enumerate(sorted(TUNES.items())):
         assert index.melodies[number].semitones.tolist() == [key for key in keys if key]
         for method in WINDOW_BUILDERS:

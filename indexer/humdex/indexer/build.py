@@ -103,7 +103,7 @@ def build_index(
         if not generation or not is_same:
             generation = Generation(index_dir)
             _store_music(generation, update, parameters, on_progress)
-            index.store_recordings(generation, update.songs, update.salience(), place)
+            index.store_recordings(generation, update.songs, update.contours(), place)
             generation.write_json("sources.json.gz", update.ledger.to_json())
             generation.write_json("skipped.json.gz", skipped)
             generation.facts.update(encoding=encoding, files=sum(len(song.paths) for song in update.songs))

@@ -40,7 +40,7 @@ class EarlierIndex:
     song_by_path: dict[str, int] = field(default_factory=dict)
     melodies: MelodyTable | None = None
     lyrics: Texts | None = None
-    salience: Texts | None = None
+    contours: Texts | None = None
 
     @classmethod
     def settings_only(cls, folder: Path) -> "EarlierIndex":
@@ -66,9 +66,9 @@ class EarlierIndex:
         self.ledger = Ledger.from_json(generation.read_json("sources.json.gz"), self.songs, self.encoding)
         self.song_by_key = {key: number for number, key in enumerate(self.ledger.keys)}
         self.song_by_path = {path: number for number, song in enumerate(self.songs) for path in song.paths}
-        with suppress(DamagedIndex):  # the check below reports it, once the salience has been saved
+        with suppress(DamagedIndex):  # the check below reports it, once the contours have been saved
             self.lyrics = index.stored_lyrics(generation)
-        self.salience = index.stored_salience(generation)
+        self.contours = index.stored_contours(generation)
         generation.check()
         self.generation = generation
 
@@ -78,13 +78,13 @@ class EarlierIndex:
         now = (job.source.stamp, job.part, job.source.reader.revision, encoding)
         if not file or not file.digest or (file.stamp, file.part, file.revision, self.encoding) != now:
             return None
-        if self.lyrics is None or (self.salience is None and isinstance(job.source.reader, RecordingReader)):
+        if self.lyrics is None or (self.contours is None and isinstance(job.source.reader, RecordingReader)):
             return None  # they were damaged
         return file if all(file.key(song) in self.song_by_key for song in file.songs if song.usable) else None
 
     def recording_with(self, digest: str, revision: str) -> FileContents | None:
         """What was heard in this audio, whichever file held it."""
-        if self.salience is None or not (file := self._file_by_contents.get((digest, revision))):
+        if self.contours is None or not (file := self._file_by_contents.get((digest, revision))):
             return None
         [song] = file.songs
         return FileContents([SongInFile(self.melodies_of(file.key(song)), problem=song.problem)], digest, file.is_whole)

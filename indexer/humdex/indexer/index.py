@@ -32,7 +32,7 @@ class Index:
     lyrics: Texts  # each song's `packed_lyrics`
     lookup: LookupTables
     is_recording: Bools  # for each song
-    salience: Texts  # each recording's `Transcription.salience`; empty if another revision transcribed it
+    contours: Texts  # each recording's `Transcription.contour`; empty if another revision transcribed it
     recordings_dir: Path | None  # where the collection was when it was indexed, if it has recordings
     encoding: str | None  # the user's word on the collection's text
 
@@ -59,7 +59,7 @@ def _open(generation: Generation) -> Index:
     songs, lyrics = stored_songs(generation), stored_lyrics(generation)
     is_current = LookupTables.are_current(generation)
     lookup = LookupTables.read(generation) if is_current else LookupTables.of(list(songs), lyrics)
-    recordings = _stored_is_recording(generation), stored_salience(generation), stored_recordings_dir(generation)
+    recordings = _stored_is_recording(generation), stored_contours(generation), stored_recordings_dir(generation)
     encoding = generation.facts["encoding"]
     return Index(generation.name, songs, melodies, windows, parameters, lyrics, lookup, *recordings, encoding)
 
@@ -80,10 +80,10 @@ def _stored_is_recording(generation: Generation) -> Bools:
     return generation.read_array("songs.is_recording.npy")
 
 
-def stored_salience(generation: Generation) -> Texts:
+def stored_contours(generation: Generation) -> Texts:
     if generation.facts.get("recordings", {}).get("revision") != transcription.REVISION:
         return Texts.empty(generation.facts["songs"])
-    return Texts.read_bulky(generation, "salience")
+    return Texts.read_bulky(generation, "contours")
 
 
 def stored_recordings_dir(generation: Generation) -> Path | None:
@@ -131,12 +131,12 @@ def store_songs(
     )
 
 
-def store_recordings(generation: Generation, songs: Sequence[Song], salience: Iterable[bytes], folder: Path) -> None:
+def store_recordings(generation: Generation, songs: Sequence[Song], contours: Iterable[bytes], folder: Path) -> None:
     """An index of written songs alone gets nothing."""
     is_recording = np.array([song.is_recording for song in songs], np.bool_)
     if count := int(is_recording.sum()):
         generation.write_array("songs.is_recording.npy", is_recording)
-        Texts.write_bulky(generation, "salience", salience)
+        Texts.write_bulky(generation, "contours", contours)
         generation.facts["recordings"] = {"count": count, "revision": transcription.REVISION, "folder": str(folder)}
 
 

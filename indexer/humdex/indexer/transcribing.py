@@ -57,12 +57,12 @@ class Transcriber:
             else:
                 yield survey
 
-    def new_salience(self, digest: str) -> bytes | None:
+    def new_contour(self, digest: str) -> bytes | None:
         """None if the recording was not transcribed since the earlier index. It waits on disk, to spare memory."""
         if digest not in self._in_journal:
             return None
         if heard := self.journal.find(digest, self._in_journal[digest]):
-            return heard.salience
+            return heard.contour
         raise IndexerError(f"Files in {self.journal.index_dir} were removed during the run. Nothing was changed.")
 
     def _recall(self, source: Source, digest: str) -> bool:

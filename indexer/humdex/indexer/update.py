@@ -105,11 +105,11 @@ class Update:
             ]
         )
 
-    def salience(self) -> Iterator[bytes]:
+    def contours(self) -> Iterator[bytes]:
         """Each song's, one at a time."""
-        stored, numbers = self.earlier.salience, self._kept | self.earlier.song_by_key
+        stored, numbers = self.earlier.contours, self._kept | self.earlier.song_by_key
         for key in self.ledger.keys:
-            if (new := self.transcriber.new_salience(digest_in(key))) is not None:
+            if (new := self.transcriber.new_contour(digest_in(key))) is not None:
                 yield new
             else:
                 yield stored[numbers[key]] if stored and key in numbers else b""

@@ -18,6 +18,7 @@ class PitchTrack:
     semitones: Floats
     frames_per_second: float
     loudness_db: Floats | None = None  # per frame; only a track made from audio has it
+    is_accompanied: bool = False  # whether that audio has other voices too, so that this may not be its tune
 
     @classmethod
     def of_melody(cls, melody: Melody, frames_per_second: float = 100.0) -> "PitchTrack":

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import faiss
 import numpy as np
 
+from humdex.audio.mix.transcription import lead_line
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.refusal import Reason, Refusal, check_range, quoted
 from humdex.formats.midi.writer import melody_to_midi
@@ -20,8 +21,9 @@ from humdex.music.units import hertz_of
 from humdex.search import query_forms
 from humdex.search.catalogue import Catalogue
 from humdex.search.limits import QueryLimits
+from humdex.search.methods.interface import Hit
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
-from humdex.search.non_tunes import non_tune_of
+from humdex.search.non_tunes import NonTune, non_tune_of
 from humdex.search.query import Query
 from humdex.search.results import Ranking, TypedText
 from humdex.search.selection import EVERY_SONG, Selection, Selector
@@ -33,6 +35,7 @@ _DEFAULT_MATCHES = 10
 # To fill a list of tunes, a method is asked for more songs than that, and for more again while versions crowd it.
 _SONGS_FOR_A_TUNE, _GROWTH, _MOST_SONGS = 3, 3, 1000
 _NON_TUNE_DISCOUNT = 0.1  # the nearest songs are still listed, in order, but all as unlikely
+_SURE = 0.9  # with less, audio that has several voices is heard again as a mix
 
 
 class Engine:
@@ -81,17 +84,26 @@ class Engine:
             if query.notes is None:
                 raise Refusal(Reason.BAD_NOTES, f"{method} needs pitches: search for a contour with the default method")
             query_forms.check_holds_a_tune(query.track)
+        hits, non_tune = self._hits(query, method, limit, allowed)
+        if _best_confidence(hits) < _SURE and (mix := query.as_a_mix()):
+            with suppress(Refusal):  # the method has too little in that line
+                of_mix = self._hits(mix, method, limit, allowed)
+                if _best_confidence(of_mix[0]) > _best_confidence(hits):
+                    query, (hits, non_tune) = mix, of_mix
+        return Ranking(
+            method,
+            [self.catalogue.match_of(hit, self._selection) for hit in hits],
+            advice(query, _best_confidence(hits), non_tune),
+            heard=query.track if query.samples is not None or query.notes is not None else None,
+            typed=TypedText(reading_words(query.typed[0])) if query.typed else None,
+        )
+
+    def _hits(self, query: Query, method: str, limit: int, allowed: Bools | None) -> tuple[list[Hit], NonTune | None]:
         with _faiss_on_this_thread():
             hits = self.methods[method].rank(query, limit, allowed)
         if non_tune := None if query.typed else non_tune_of(query.track):
             hits = [replace(hit, confidence=_NON_TUNE_DISCOUNT * hit.confidence) for hit in hits]
-        return Ranking(
-            method,
-            [self.catalogue.match_of(hit, self._selection) for hit in hits],
-            advice(query, max((hit.confidence for hit in hits), default=0.0), non_tune),
-            heard=query.track if query.samples is not None or query.notes is not None else None,
-            typed=TypedText(reading_words(query.typed[0])) if query.typed else None,
-        )
+        return hits, non_tune
 
     def _rank_typed(self, query: Query, limit: int, allowed: Bools | None) -> Ranking:
         tempo_bpm = query.tempo_bpm or DEFAULT_TEMPO_BPM
@@ -112,11 +124,16 @@ class Engine:
         samples = 0.3 * np.sin(np.cumsum(2 * np.pi * hertz / SAMPLE_RATE_HZ), dtype=np.float32)
         query = replace(query_forms.from_samples(samples), tempo_bpm=240)
         non_tune_of(query.track)
+        lead_line(samples[:SAMPLE_RATE_HZ])
         query_forms.from_file(melody_to_midi(scale), QueryLimits())
         TypedSearch(MelodyTable.of_songs([[scale]])).rank(read_tune("C D E"), DEFAULT_TEMPO_BPM, 1)
         with _faiss_on_this_thread():
             for method in self.methods.values():
                 method.warm_up(query, MelodyTable.of_songs([[scale]]))
+
+
+def _best_confidence(hits: list[Hit]) -> float:
+    return max((hit.confidence for hit in hits), default=0.0)
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """What a search method is asked, whatever form the request had."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from humdex.audio.mix.transcription import lead_line
 from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
@@ -30,3 +31,9 @@ class Query:
         if self.notes is None:
             raise Refusal(Reason.NO_QUERY, "this method needs a recording, a pitch track or notes")
         return PitchTrack.of_melody(self.notes)
+
+    def as_a_mix(self) -> "Query | None":
+        """For audio with several voices, the same query with the tune that the melody network hears in it."""
+        if self.samples is None or not self.track.is_accompanied or not (line := lead_line(self.samples)):
+            return None
+        return replace(self, pitch=line)

@@ -26,6 +26,7 @@ from humdex.search.query import Query
 
 _SHORTEST_SECONDS = 1.0
 _LEAST_VOICED_SECONDS = 0.25
+_LEAST_TRACKED_SECONDS = 1.5
 _FEWEST_NOTES = 3
 _HIGHEST_SEMITONES = 128
 _SAMPLES_BETWEEN_CHECKPOINTS = 30 * SAMPLE_RATE_HZ
@@ -75,7 +76,9 @@ def from_samples(samples: Floats, checkpoint: Checkpoint = carry_on) -> Query:
         checkpoint()
         tune.feed(np.atleast_2d(samples)[:, start : start + _SAMPLES_BETWEEN_CHECKPOINTS])
         tune.catch_up()
-    return Query(tune.track(), samples=tune.samples())
+    query = Query(tune.track(), samples=tune.samples())
+    # In a dense mix, the tracker may hear too little for any method.
+    return (query.track.voiced_seconds < _LEAST_TRACKED_SECONDS and query.as_a_mix()) or query
 
 
 def _check_note_count(count: int, limits: QueryLimits) -> None:

@@ -1,41 +1,46 @@
-"""Audio of any length to the lines that might be its tune."""
+"""Audio of any length to its tune, as notes and as a contour."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from humdex.audio.tracker import PitchTracker
+from humdex.audio.mix.contour import contour_frames
+from humdex.audio.mix.notes import notes_of
+from humdex.audio.mix.salience import salience_of
+from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
-from humdex.music.sliding_median import sliding_median
+from humdex.music.pitch_track import PitchTrack
 
 REVISION = "1"  # change it with anything that changes a transcription; every recording is then transcribed again
 
-_NOMINAL_BEATS_PER_SECOND = 2
+_SPOKEN_SHARE = 0.6  # of the frames; a song may have a spoken verse, and a talk a jingle
+_MOST_LEAD_SAMPLES = 40 * SAMPLE_RATE_HZ  # a search uses no more
+_LEAST_LEAD_SECONDS = 2
 
 
 class Transcription(NamedTuple):
     """With no melodies, `problem` is the cause."""
 
-    melodies: list[Melody]  # the likeliest tune first
-    salience: bytes = b""  # the likely pitches of each frame
+    melodies: list[Melody]
+    contour: bytes = b""  # an array of CONTOUR_FRAME
     problem: str = ""
 
 
 def transcribe(pieces: Iterable[Floats]) -> Transcription:
     """`pieces` are mono audio at the tracker's SAMPLE_RATE_HZ, each of any length."""
-    tracker = PitchTracker()
-    for piece in pieces:
-        tracker.feed(piece)
-    track = tracker.track()
-    if not track.semitones.any():
+    salience = salience_of(pieces)
+    if salience.spoken.mean() > _SPOKEN_SHARE:
+        return Transcription([], problem="it is speech, not music")
+    if not (notes := notes_of(salience)):
         return Transcription([], problem="no tune can be heard in it")
-    keys = np.rint(sliding_median(track.semitones, 4))
-    edges = [0, *(np.flatnonzero(np.diff(keys)) + 1), len(keys)]
-    notes = np.array([(keys[a], a, b - a) for a, b in pairwise(edges) if keys[a] and b - a > 4], np.float32)
-    semitones, *frames = notes.reshape(-1, 3).T
-    seconds = [each / np.float32(track.frames_per_second) for each in frames]
-    melody = Melody(semitones.copy(), *seconds, *(each * _NOMINAL_BEATS_PER_SECOND for each in seconds))
-    return Transcription([melody], keys.astype(np.uint8).tobytes())
+    return Transcription([notes], contour_frames(salience).tobytes())
+
+
+def lead_line(samples: Floats) -> PitchTrack | None:
+    """The tune of a clip, or of a long one's middle. None if there is too little of one."""
+    start = max(len(samples) - _MOST_LEAD_SAMPLES, 0) // 2
+    notes = notes_of(salience_of([samples[start : start + _MOST_LEAD_SAMPLES]]))
+    if notes.duration_seconds.sum() < _LEAST_LEAD_SECONDS:
+        return None
+    return PitchTrack.of_melody(replace(notes, onset_seconds=notes.onset_seconds + start / SAMPLE_RATE_HZ))

@@ -29,7 +29,7 @@ class Journal:
         path.parent.mkdir(exist_ok=True)
         melodies = (np.array(list(vars(melody).values()), np.float32) for melody in heard.melodies)
         with path.open("wb") as file:
-            np.savez(file, np.array(heard.problem), np.frombuffer(heard.salience, np.uint8), *melodies)
+            np.savez(file, np.array(heard.problem), np.frombuffer(heard.contour, np.uint8), *melodies)
             file.flush()
             os.fsync(file.fileno())
 
@@ -37,10 +37,10 @@ class Journal:
         """A file that a crash left unfinished fails its zip's checks, and counts as missing."""
         try:
             with self._path(digest, revision).open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-                problem, salience, *melodies = stored.values()
+                problem, contour, *melodies = stored.values()
         except (OSError, *ARCHIVE_ERRORS):
             return None
-        return Transcription([Melody(*columns) for columns in melodies], salience.tobytes(), str(problem))
+        return Transcription([Melody(*columns) for columns in melodies], contour.tobytes(), str(problem))
 
     def clear(self, indexed: Container[str], *, others_may_return: bool) -> None:
         """`indexed` has the digests that the index now holds. The rest may be on a drive that is not mounted."""

@@ -14,7 +14,7 @@ METHOD_NAMES = ("align", "soundcompass", "edit-distance", "ngram")  # the defaul
 def methods_for(index: Index) -> Mapping[str, Method]:
     """Every method, ready to search `index`."""
     return {
-        "align": Align(index.melodies, index.windows["align"]),
+        "align": Align(index.melodies, index.windows["align"], index.contours),
         "soundcompass": SoundCompass(index.melodies, index.windows["soundcompass"], index.compass_parameters),
         "edit-distance": NoteSearch(index.melodies, EDIT_DISTANCE),
         "ngram": NoteSearch(index.melodies, NGRAM),

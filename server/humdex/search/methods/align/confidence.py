@@ -39,6 +39,10 @@ def perfect_cost(hum: Segments, prices: Floats) -> float:
     return float(costs[-1])
 
 
+def runner_up(leads: Doubles) -> float:
+    return float(max([0, *sorted(leads.tolist(), reverse=True)[_RUNNER_UP:]]) / 10)
+
+
 def terms_of(
     hum: Segments, perfect: float, leads: Doubles, path_cost: float, tuneful: float, places: int, songs: int
 ) -> Doubles:
@@ -48,12 +52,11 @@ def terms_of(
     So many `places` were aligned, in so many `songs`. Among few songs, the best leads whatever was hummed. So there it
     counts for more how well it fits.
     """
-    notes, runners_up = float(hum.change.sum()), sorted(leads.tolist(), reverse=True)[_RUNNER_UP:]
-    few_songs = songs**-0.5
+    notes, few_songs = float(hum.change.sum()), songs**-0.5
     named = {
         "constant": 1,
         "best": path_cost / notes,
-        "runner_up": max([0, *runners_up]) / 10,
+        "runner_up": runner_up(leads),
         "unsung": perfect / 10,  # high where the pitch slides as in speech, and never rests on a note
         "notes": notes / 10,
         "log_notes": math.log(notes),

@@ -6,11 +6,12 @@ import numpy as np
 
 from humdex.music.arrays import Doubles, Longs
 from humdex.music.melody import MelodyTable
-from humdex.search.methods.align import aligner, confidence, passages
+from humdex.search.methods.align import aligner, confidence, passages, recordings
 from humdex.search.methods.align.bands import bands_of
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
 from humdex.search.methods.align.note_cost import Drift
 from humdex.search.methods.align.passages import Passages
+from humdex.search.methods.align.recordings import Recordings
 from humdex.search.methods.align.rescoring import Rescorer
 from humdex.search.methods.align.segments import Segments
 from humdex.search.methods.align.shortlist import Placements
@@ -20,6 +21,8 @@ from humdex.search.methods.align.versions import leaders_of, tunes_of
 from humdex.search.methods.align.weights import Weights
 
 _BAND, _FINALIST_BAND = 0.7, 1.5  # how far an alignment may stray from a steady pace; wider is slower
+_LIKELY = 0.5  # a written song that is this sure by itself does not have recordings of its tune as rivals
+_OUT_OF_THE_RUNNING = -1e3
 
 
 @dataclass(frozen=True)
@@ -33,19 +36,27 @@ class Finalists:
     places: Placements
     scores: Doubles
     leads: Doubles  # over the cohort
+    recording_terms: Doubles  # of the first passages, which are those of recordings
     tunes: Longs  # for each passage, the best one that holds the same tune
     confidence_terms: Doubles
     confidences: Doubles
     order: Longs
 
 
+def best_first(costs: Doubles) -> Longs:
+    """Without those that are infinite."""
+    return np.argsort(costs, kind="stable")[: np.count_nonzero(np.isfinite(costs))]
+
+
 class Ranker:
-    def __init__(self, melodies: MelodyTable, songs: SungNotes, weights: Weights) -> None:
+    def __init__(self, melodies: MelodyTable, songs: SungNotes, weights: Weights, recorded: Recordings | None) -> None:
         self._melodies, self._songs, self._rescorer = melodies, songs, Rescorer.load()
         path_weights = np.array([weights.path[term] for term in aligner.TERMS], np.float32)
         self._aligner = aligner.Aligner(songs, path_weights, Drift(**weights.drift))
         self._passage_weights = np.array([weights.passage[term] for term in passages.TERMS])
         self._confidence_weights = np.array([weights.confidence[term] for term in confidence.TERMS])
+        self._recordings = recorded
+        self._recording_weights = np.array([weights.recording[term] for term in recordings.TERMS])
         self._sharpness, self._stretch_weight = weights.confidence[confidence.SHARPNESS], weights.passage["stretch"]
 
     def paths(self, hum: Segments, places: Placements, *, retrace: bool) -> aligner.Paths:
@@ -60,33 +71,57 @@ class Ranker:
             paths = aligner.Paths._make(column[sung] for column in paths)
         return Passages(contour, hum, places.melody[sung], paths, self._melodies, self._songs), sung
 
-    def best_first(self, hum: Segments, places: Placements) -> Longs:
-        """The places that can be aligned, by a quick alignment."""
-        costs = self.paths(hum, places, retrace=False).cost - self._stretch_weight * log_odds_of_stretch(places.stretch)
-        return np.argsort(costs, kind="stable")[: np.count_nonzero(np.isfinite(costs))]
+    def quick_costs(self, hum: Segments, places: Placements) -> Doubles:
+        """Infinite for a place that cannot be aligned."""
+        return self.paths(hum, places, retrace=False).cost - self._stretch_weight * log_odds_of_stretch(places.stretch)
 
     def finalists(
-        self, contour: Contour, hum: Segments, places: Placements, tempo_bpm: float | None, count: int
+        self, contour: Contour, hum: Segments, places: Placements, tempo_bpm: float | None, count: int, scanned: int = 0
     ) -> Finalists | None:
-        if not len(aligned := self.best_first(hum, places)):
+        """Of up to `count` written songs, and as many recordings. The last `scanned` places come from their scan."""
+        costs = self.quick_costs(hum, places)
+        if not len(aligned := best_first(costs)):
             return None
         best_of_songs = aligned[self._melodies.first_of_each_song(places.melody[aligned])]
-        best = best_of_songs[:count]
-        chosen = np.append(best, aligned[(confidence.COHORT * len(aligned)).astype(int)])
+        written, recorded, fits = best_of_songs[:count], best_of_songs[:0], np.zeros(0)
+        if self._recordings:
+            written = best_of_songs[~self._recordings.are(places.melody[best_of_songs])][:count]
+            recorded, fits = self._recordings.finalists(contour, places, costs, scanned, count)
+        chosen = np.concatenate([recorded, written, aligned[(confidence.COHORT * len(aligned)).astype(int)]])
         judged, sung = self.passages(contour, hum, places.of(chosen))
-        if not (count := int(np.count_nonzero(sung < len(best)))):
+        recorded_count, count = sung.searchsorted([len(recorded), len(recorded) + len(written)]).tolist()
+        if not count:
             return None
-        scores = judged.terms(self._rescorer) @ self._passage_weights - judged.tempo_log_odds(tempo_bpm)
-        leads = (scores[count:].mean() if len(scores) > count else scores.max()) - scores[:count]
-        tunes, first = tunes_of(*judged.likeness(count), scores[:count]), int(leads.argmax())
 
-        perfect, tuneful = confidence.perfect_cost(hum, self._aligner.prices(hum)), judged.better_than_one_note(first)
-        cost = judged.path_costs[first] - perfect
-        terms = confidence.terms_of(
-            hum, perfect, leads[leaders_of(tunes)], cost, tuneful, len(aligned), len(best_of_songs)
-        )
-        confidences = confidence.probabilities(terms @ self._confidence_weights + self._sharpness * leads, tunes)
-        confidences *= confidence.chance_of_a_tune(tuneful, cost / hum.sounded_seconds[-1])
+        scores = judged.terms(self._rescorer) @ self._passage_weights
+        scores[recorded_count:] -= judged.tempo_log_odds(tempo_bpm)[recorded_count:]  # a recording has no known beat
+        cohort = scores[count:].mean() if len(scores) > count else scores.max()
+        leads, recording_terms = cohort - scores[:count], np.zeros((0, len(recordings.TERMS)))
+        if recorded_count:
+            recording_terms = recordings.terms_of(hum, leads[:recorded_count], fits[sung[:recorded_count]])
+            leads[:recorded_count] = recording_terms @ self._recording_weights
+            scores[:count] = cohort - leads
+        perfect = confidence.perfect_cost(hum, self._aligner.prices(hum))
+
+        def confidences_of(leads: Doubles, tunes: Longs) -> tuple[Doubles, Doubles]:
+            first = int(leads.argmax())
+            cost, tuneful = judged.path_costs[first] - perfect, judged.better_than_one_note(first)
+            terms = confidence.terms_of(
+                hum, perfect, leads[leaders_of(tunes)], cost, tuneful, len(aligned), len(best_of_songs)
+            )
+            chances = confidence.probabilities(terms @ self._confidence_weights + self._sharpness * leads, tunes)
+            return terms, chances * confidence.chance_of_a_tune(tuneful, cost / hum.sounded_seconds[-1])
+
+        agreement, shares = judged.likeness(count)
+        tunes, is_brief = tunes_of(agreement, shares, scores[:count]), np.zeros(count, np.bool_)
+        if self._recordings and 0 < recorded_count < count:
+            is_recorded, is_brief = np.arange(count) < recorded_count, self._recordings.are_brief(judged.melody[:count])
+            written_leads = np.where(is_recorded, _OUT_OF_THE_RUNNING, leads)
+            best = int(written_leads.argmax())
+            if confidences_of(written_leads, tunes_of(agreement, shares, -written_leads))[1][best] >= _LIKELY:
+                tunes = recordings.joined_to(best, tunes, leads, agreement[best], is_recorded)
+        terms, confidences = confidences_of(leads, tunes)
         scores -= self._passage_weights[0] * perfect
-        order = np.lexsort((-leads, -confidences))
-        return Finalists(judged, places.of(chosen[sung[:count]]), scores, leads, tunes, terms, confidences, order)
+        order = np.lexsort((-leads, is_brief, -confidences))
+        places = places.of(chosen[sung[:count]])
+        return Finalists(judged, places, scores, leads, recording_terms, tunes, terms, confidences, order)

@@ -9,12 +9,14 @@ from itertools import islice
 import numpy as np
 
 from humdex.errors.refusal import Reason, Refusal
+from humdex.indexer.store.texts import Texts
 from humdex.indexer.windows.window_set import WindowSet
 from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
 from humdex.search.methods.align.ranking import Finalists, Ranker
+from humdex.search.methods.align.recordings import Recordings
 from humdex.search.methods.align.segments import line_of, segments_of
 from humdex.search.methods.align.shortlist import Effort, Shortlist
 from humdex.search.methods.align.spans import SpanModel
@@ -36,6 +38,7 @@ class Pass:
     effort: Effort
     finalists: int  # songs that are judged as whole passages, unless more were asked for
     settled: float  # the confidence that ends the search; lower saves time, and more often stops at a wrong song
+    scans_recordings: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,12 @@ class Plan:
 
     passes: tuple[Pass, ...] = (
         Pass(Effort(spans=14, scanned_codes=16_000, neighbours=24, placements=128), finalists=12, settled=0.97),
-        Pass(Effort(spans=56, scanned_codes=60_000, neighbours=80, placements=1100), finalists=40, settled=0.8),
+        Pass(
+            Effort(spans=56, scanned_codes=60_000, neighbours=80, placements=1100),
+            finalists=40,
+            settled=0.8,
+            scans_recordings=True,
+        ),
     )
     long_shot_odds: float = 0.2  # of a match from an unlikely variant, which is one more chance for a wrong song
     least_variant_confidence: float = 0.1  # a weaker match from a variant would only push better guesses down
@@ -55,12 +63,18 @@ class Plan:
 
 class Align(Method):
     def __init__(
-        self, melodies: MelodyTable, windows: WindowSet, plan: Plan | None = None, weights: Weights | None = None
+        self,
+        melodies: MelodyTable,
+        windows: WindowSet,
+        contours: Texts | None = None,
+        plan: Plan | None = None,
+        weights: Weights | None = None,
     ) -> None:
         self.melodies, self.plan, songs = melodies, plan or Plan(), SungNotes.of(melodies)
         self.span_model = SpanModel.load()
         self.shortlist = shortlist = Shortlist.of(windows.vectors, melodies, songs)
-        self.ranker = Ranker(melodies, songs, weights or Weights.load())
+        self.recordings = Recordings(melodies, songs, contours) if contours and len(contours.text) else None
+        self.ranker = Ranker(melodies, songs, weights or Weights.load(), self.recordings)
         self._shortlist_among = functools.lru_cache(_REMEMBERED_FILTERS)(
             lambda allowed: shortlist.among(np.frombuffer(allowed, np.bool_)[melodies.song])
         )
@@ -136,7 +150,11 @@ class Align(Method):
         spans = self.span_model.spans(line)
         for each in passes or self.plan.passes:
             places = shortlist.placements(line, spans, tempo_bpm, each.effort.for_songs(count))
-            found = self.ranker.finalists(contour, hum, places, tempo_bpm, max(count, each.finalists)) or found
+            shortlisted = len(places.melody)
+            if self.recordings and each.scans_recordings:
+                places = places.joined(self.recordings.scan(contour, places.melody, shortlist.offered))
+            wanted, scanned = max(count, each.finalists), len(places.melody) - shortlisted
+            found = self.ranker.finalists(contour, hum, places, tempo_bpm, wanted, scanned) or found
             if found and len(found.order) >= count and found.confidences.max() >= each.settled:
                 break
         return found

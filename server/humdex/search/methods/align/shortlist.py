@@ -98,7 +98,8 @@ class Shortlist:
     melodies: MelodyTable
     songs: SungNotes
     notes: int  # in the melodies that it offers
-    allowed: Bools | None = None  # for each melody, if `codes` holds others too
+    offered: Bools | None = None  # for each melody, unless all are
+    sifts: bool = False  # whether `codes` holds the others too
 
     @classmethod
     def of(cls, codes: faiss.Index, melodies: MelodyTable, songs: SungNotes) -> "Shortlist":
@@ -108,9 +109,9 @@ class Shortlist:
         """One that offers only these melodies."""
         notes = int(np.diff(self.melodies.first_note)[allowed_melodies].sum())
         if notes >= _SMALLEST_SIFTED_SHARE * self.notes:
-            return replace(self, notes=notes, allowed=allowed_melodies)
+            return replace(self, notes=notes, offered=allowed_melodies, sifts=True)
         own = add_windows(empty_index(lists_for(notes)), self.melodies, np.flatnonzero(allowed_melodies))
-        return replace(self, notes=notes, codes=own)
+        return replace(self, notes=notes, offered=allowed_melodies, codes=own)
 
     def placements(self, hum: Line, spans: Spans, tempo_bpm: float | None, effort: Effort) -> Placements:
         """The likeliest first."""
@@ -142,7 +143,7 @@ class Shortlist:
 
     def _neighbours(self, hum: Line, starts: Doubles, ends: Doubles, effort: Effort) -> tuple[Longs, Longs, Doubles]:
         """Each hit's span and id, and the logarithm of its share of the likelihood among that span's hits."""
-        share = 1 if self.allowed is None else self.notes / len(self.melodies.notes)
+        share = self.notes / len(self.melodies.notes) if self.sifts else 1
         lists, probing = faiss.extract_index_ivf(self.codes).nlist, faiss.SearchParametersIVF()
         probing.nprobe = min(
             max(1, round(effort.scanned_codes / share**0.5 * lists / max(self.codes.ntotal, 1))), lists
@@ -150,8 +151,8 @@ class Shortlist:
         vectors = self.encoder(hum.cells(starts, ends))
         likelihoods, ids = self.codes.search(vectors, round(effort.neighbours / share), params=probing)
         found = ids >= 0
-        if self.allowed is not None:
-            found[found] = self.allowed[windows_of(ids[found], self.melodies.first_note).melody]
+        if self.sifts and self.offered is not None:
+            found[found] = self.offered[windows_of(ids[found], self.melodies.first_note).melody]
         tempered = np.where(found, _LIKELIHOOD_POWER * likelihoods.astype(np.float64), -1e4)
         tempered -= tempered.max(axis=1, keepdims=True)
         tempered -= np.log(np.exp(tempered).sum(axis=1, keepdims=True))

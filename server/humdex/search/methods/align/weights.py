@@ -13,6 +13,7 @@ class Weights:
     path: dict[str, float]  # for aligner.TERMS
     passage: dict[str, float]  # for passages.TERMS
     confidence: dict[str, float]  # for confidence.TERMS
+    recording: dict[str, float]  # for recordings.TERMS
 
     @classmethod
     def load(cls) -> "Weights":

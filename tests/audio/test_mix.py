@@ -1,0 +1,98 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from humdex.audio.decoding import decode_file
+from humdex.audio.limits import ClipLimits
+from humdex.audio.mix import melody_network
+from humdex.audio.mix.contour import CONTOUR_FRAME
+from humdex.audio.mix.salience import salience_of
+from humdex.audio.mix.transcription import lead_line, transcribe
+from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
+from humdex.demo.generated_hum import generate_hum
+from humdex.music.pitch_track import PitchTrack
+from tests.mixes import in_harmony, lead, over_bass, sung_with_band
+
+
+def share_heard(written, heard, seconds):
+    """Of the written tune's frames, in any octave."""
+    truth, line = (PitchTrack.of_melody(melody).semitones[: 100 * seconds] for melody in (written, heard))
+    line = np.pad(line, (0, len(truth)))[: len(truth)]
+    return np.mean(((line > 0) & ((line - truth) % 12 == 0))[truth > 0])
+
+
+@pytest.mark.parametrize("arranged", [lead, over_bass, in_harmony])
+@pytest.mark.parametrize("name", ["ode-to-joy", "greensleeves"])
+def test_the_tune_is_heard_above_its_backing(tunes, name, arranged):
+    melody = tunes[name].melody
+    (heard,) = transcribe([arranged(melody, 12)]).melodies
+    assert share_heard(melody, heard, 12) > 0.85
+
+
+def test_repeated_notes_stay_apart(tunes):
+    melody = tunes["ode-to-joy"].melody[:13]
+    (heard,) = transcribe([lead(melody, 12)]).melodies
+    assert heard.semitones.tolist() == melody.semitones.tolist()
+    assert heard.onset_seconds == pytest.approx(melody.onset_seconds, abs=0.07)
+
+
+def test_tuning_and_gain_change_no_interval(tunes):
+    melody = tunes["greensleeves"].melody[:12]
+    sharp = type(melody)(melody.semitones + 0.45, *list(vars(melody).values())[1:])
+    (heard,) = transcribe([lead(sharp, 12) / 1000]).melodies
+    assert np.diff(heard.semitones).tolist() == np.diff(melody.semitones).tolist()
+
+
+def test_the_line_does_not_fall_to_the_band_while_the_voice_rests(tunes):
+    heard = transcribe([sung_with_band(tunes["ode-to-joy"].melody, 10, silent_seconds=6)])
+    (notes,), frames = heard.melodies, np.frombuffer(heard.contour, CONTOUR_FRAME)["frame"]
+    assert notes.duration_seconds[notes.onset_seconds > 5.9].sum() > 7
+    assert not (notes.semitones[notes.onset_seconds > 5.9] < 45).any()
+    assert np.all(np.diff(frames.astype(int)) > 0)
+
+
+def test_how_long_audio_is_cut_makes_no_difference(tunes):
+    samples = np.tile(over_bass(tunes["ode-to-joy"].melody, 10), 9)
+    cuts = np.sort(np.random.default_rng(0).integers(len(samples), size=30))
+    whole, in_pieces = salience_of([samples]), salience_of(np.split(samples, cuts))
+    assert len(whole.rest) == 90 * melody_network.FRAMES_PER_SECOND + 1
+    assert all(np.array_equal(own, other) for own, other in zip(whole, in_pieces, strict=True))
+    # Each repeat is heard alike, wherever the stretches meet.
+    repeats = whole.semitones[250:2000, 0].reshape(7, -1)
+    assert (abs(repeats - repeats[0]) < 0.3).mean(axis=1).min() > 0.98
+
+
+@pytest.mark.parametrize("samples", [0, 1, 479, 480, 5 * SAMPLE_RATE_HZ])
+@pytest.mark.parametrize("level", [0, 0.1])
+def test_silence_and_hiss_have_no_tune(samples, level):
+    heard = transcribe([np.random.default_rng(0).normal(0, level, samples).astype(np.float32)])
+    assert (heard.melodies, heard.problem) == ([], "no tune can be heard in it")
+
+
+@pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs espeak-ng")
+@pytest.mark.parametrize("voice", ["en", "en+f3"])
+def test_speech_is_no_song(voice):
+    words = (
+        "Good evening. The harbour was closed again this morning, and the ferries will not sail before Thursday. " * 2
+    )
+    spoken = subprocess.run(["espeak-ng", "--stdout", "-v", voice, words], capture_output=True, check=True).stdout
+    assert transcribe([decode_file(spoken, ClipLimits())]).problem == "it is speech, not music"
+
+
+def test_a_long_clip_gives_its_middle_on_its_own_clock(tunes):
+    line = lead_line(np.tile(over_bass(tunes["ode-to-joy"].melody, 10), 6))
+    heard_seconds = np.flatnonzero(line.semitones)[[0, -1]] / line.frames_per_second
+    assert heard_seconds == pytest.approx([10, 50], abs=0.5)
+
+
+def test_only_several_voices_count_as_accompanied(tunes):
+    def is_accompanied(samples):
+        tracker = PitchTracker()
+        tracker.feed(samples)
+        return tracker.track().is_accompanied
+
+    melody = tunes["greensleeves"].melody
+    assert not is_accompanied(generate_hum(melody, sample_rate_hz=SAMPLE_RATE_HZ))
+    assert all(is_accompanied(arranged(melody)) for arranged in (over_bass, in_harmony, sung_with_band))
