@@ -15,14 +15,14 @@ import numpy as np
 import pyte
 import pytest
 
-from bench.humming.terminal import COLUMNS, ROWS, Terminal
-from bench.humming.virtual_microphone import PROGRAMS, virtual_microphone
 from humdex.client import Client
 from humdex.demo.generated_hum import wav_bytes
 from humdex.indexer.build import build_index
 from tests.audio.audio_files import encode, tone
 from tests.formats.midi_bytes import write_files
 from tests.formats.recording_files import recording, sung
+from tests.terminal import COLUMNS, ROWS, Terminal
+from tests.virtual_microphone import PROGRAMS, virtual_microphone
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the virtual microphone needs Linux")
 

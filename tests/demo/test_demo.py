@@ -8,9 +8,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from bench.humming.terminal import Terminal
-from bench.humming.virtual_microphone import PROGRAMS, VirtualMicrophone, virtual_microphone
 from humdex.demo.tunes import write_songs
+from tests.terminal import Terminal
+from tests.virtual_microphone import PROGRAMS, VirtualMicrophone, virtual_microphone
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell and terminal")
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from bench.humming.virtual_microphone import PROGRAMS, virtual_microphone
 from tests.server.web.page.browsers import PATIENCE_SECONDS, SPY, launch_chromium, launch_firefox
+from tests.virtual_microphone import PROGRAMS, virtual_microphone
 
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 

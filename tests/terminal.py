@@ -1,4 +1,4 @@
-"""Runs a command in a pseudo-terminal of its own, on Linux. For benchmarks and tests."""
+"""Runs a command in a pseudo-terminal of its own, on Linux."""
 
 import os
 import select

@@ -1,4 +1,4 @@
-"""A private PulseAudio server whose microphone hears whatever file is played into it. For benchmarks and tests."""
+"""A private PulseAudio server whose microphone hears whatever file is played into it."""
 
 import os
 import subprocess
