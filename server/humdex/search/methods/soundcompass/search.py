@@ -15,7 +15,7 @@ from humdex.search.methods.soundcompass.clip import holds_a_whole_window, middle
 from humdex.search.methods.soundcompass.nearest import nearest_windows, whole_index
 from humdex.search.query import Query
 
-CONFIDENCE_WEIGHTS = (-2.42, -0.47, 4.72, -6.21, -1.12, 1.23, 0.03, -0.13)  # from bench.papers.fit_confidence
+CONFIDENCE_WEIGHTS = (-2.17, -0.58, 4.61, -6.19, -1.37, 1.15, 0.23, -0.17)  # from bench.papers.fit_confidence
 
 _WINDOWS_PER_SONG = 8  # how many neighbours to fetch at first for each song wanted
 

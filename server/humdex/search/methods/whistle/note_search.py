@@ -34,8 +34,8 @@ NGRAM = NoteSettings(NGrams())
 
 # Fitted by bench.papers.fit_confidence for these two settings alone. Any other gives no confidence.
 CONFIDENCE_WEIGHTS = {
-    EDIT_DISTANCE: (-3.41, -1.1, 9.25, -14.26, -4.7, 3.96, 1.38, -0.16),
-    NGRAM: (-2.43, 0.0, 1.96, -2.82, -0.49, 0.6, 0.38, -0.41),
+    EDIT_DISTANCE: (-3.42, -1.15, 9.07, -13.71, -4.72, 3.92, 1.47, -0.16),
+    NGRAM: (-2.44, -0.02, 2.11, -3.2, -0.44, 0.6, 0.39, -0.42),
 }
 _MOST_NGRAM_CONFIDENCE = 0.75  # its surest answers are still wrong about one time in six
 
