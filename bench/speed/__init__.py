@@ -1,1 +1,1 @@
-"""Times humdex through each of its interfaces, on small and large collections."""
+"""Times humdex: each feature through each interface, a server under load, indexing, and a peer."""

@@ -15,24 +15,35 @@ HUMDEX = Path(sys.executable).with_name("humdex")
 _ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("HUMDEX_")}
 
 
-def run(*arguments: object, **environment: str) -> None:
-    subprocess.run(
-        [HUMDEX, *map(str, arguments)], env=_ENVIRONMENT | environment, stdout=subprocess.DEVNULL, check=True
-    )
+def run(*arguments: object) -> None:
+    process = subprocess.run([HUMDEX, *map(str, arguments)], env=_ENVIRONMENT, capture_output=True, text=True)
+    if process.returncode:
+        raise RuntimeError(f"humdex {arguments[0]} failed: {process.stderr}")
 
 
-def peak_megabytes(*arguments: object) -> float:
-    """The most that the command and its workers held at once, looking ten times a second."""
+@dataclass(frozen=True)
+class Cost:
+    """Of a command and its workers together."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def cost_of(*arguments: object) -> Cost:
+    """Memory is read 20 times a second."""
+    before, peak_bytes = os.times(), 0
     process = psutil.Popen([HUMDEX, *map(str, arguments)], env=_ENVIRONMENT, stdout=subprocess.DEVNULL)
-    peak_bytes = 0
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak_bytes = max(peak_bytes, sum(member.memory_info().rss for member in family))
-        time.sleep(0.1)
+        time.sleep(0.05)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, str(arguments))
-    return peak_bytes / 1e6
+    after = os.times()
+    cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return Cost(after.elapsed - before.elapsed, cpu_seconds, peak_bytes / 1e6)
 
 
 def has_ended(process: psutil.Process) -> bool:
