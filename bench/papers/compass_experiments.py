@@ -109,7 +109,7 @@ def index_times(trial: Trial, page: Page) -> None:
     ways = ["No index: cut the melodies, then scan", "Scan the stored vectors", "Partitioned index"]
     page.table(
         "index-times",
-        "Median milliseconds on one thread to find the ten nearest windows.",
+        "Median milliseconds of CPU to find the ten nearest windows.",
         ["Songs", "Windows", *ways, "Partitioned index finds the nearest"],
         (
             [f"{size:,}", f"{windows:,.0f}", *(f"{ms:.3g}" for ms in times), f"{found:.0%}"]
@@ -149,7 +149,7 @@ def _time_searches(trial: Trial) -> tuple[float, ...]:
 def _median_ms(calls: list[Callable[[], object]]) -> float:
     seconds = []
     for call in calls:
-        began = time.perf_counter()
+        began = time.thread_time()
         call()
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.thread_time() - began)
     return 1000 * median(seconds)

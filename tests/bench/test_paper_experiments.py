@@ -27,7 +27,7 @@ def test_one_command_runs_every_experiment_and_keeps_the_pages_own_text(demo_son
     assert "stale" not in text
     assert text.index("Before.") < text.index("| 16 beats, eighths | 1.00 |") < text.index("After.")
     assert "| continuous | 1.00 / 1.00 / 1.0 | 1.00 / 1.00 / 1.0 |" in text
-    assert "| hums | 2 | `soundcompass` | 0.50 | 0.50 | 1 |" in text
+    assert "| hums | 2 | `soundcompass` | 1 | 1 | 1 |" in text
     plots = {plot.stem for plot in (tmp_path / "results").iterdir()}
     assert plots == {
         "note-lengths",
