@@ -8,6 +8,7 @@ import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from humdex.errors.cancellation import CallerGone
 from humdex.errors.refusal import Reason, Refusal
@@ -99,4 +100,5 @@ class Service:
         if answer.method:
             self.metrics.confidence.observe(answer.confidence)
             fields |= {"method": answer.method, "confidence": round(answer.confidence, 3)}
-        log.info("request", extra={"fields": fields})
+        # Just after the answer has left, since writing the line takes as long as the hand-over to a worker.
+        asyncio.get_running_loop().call_soon(partial(log.info, "request", extra={"fields": fields}))

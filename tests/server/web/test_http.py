@@ -253,6 +253,7 @@ def test_requests_are_logged_and_counted_like_grpcs(serve, caplog):
     with caplog.at_level(logging.INFO, "humdex"), httpx.Client(base_url=server.url, trust_env=False) as http:
         http.get("/v1/info", headers={"x-request-id": "first"})
         http.get("/v1/info", headers={"x-request-id": "second", "origin": "https://other.test"})
+        eventually(lambda: caplog.messages.count("request") == 2)
     lines = [record.fields for record in caplog.records if record.message == "request"]
     assert [(line["interface"], line["request_id"], line["outcome"]) for line in lines] == [
         ("http", "first", "OK"),

@@ -18,7 +18,7 @@ from humdex.server.workers.channel import ProcessGone
 from humdex.server.workers.interface import Feed, OnNotice, Workers
 from humdex.server.workers.jobs import Answer, Encode, Job
 from humdex.server.workers.pool import Pool
-from humdex.server.workers.worker import Worker, in_background, leaving_at_once_if_cancelled
+from humdex.server.workers.worker import Worker, in_background
 
 if TYPE_CHECKING:
     from humdex.v1 import search_pb2 as pb
@@ -50,13 +50,28 @@ class WorkerProcesses(Workers):
             self._computing = asyncio.Semaphore(self._most)
 
     async def run(self, job: Job) -> Answer:
-        return await leaving_at_once_if_cancelled(self._run(job))
+        computing = self._computing
+        assert computing, "no index is loaded"
+
+        def give_back() -> None:
+            worker.has_call = False
+            self._pool.give_back(worker)
+            computing.release()
+
+        await computing.acquire()
+        try:
+            worker = await self._pool.wait_for(self._pool.idle_worker)
+        except BaseException:
+            computing.release()
+            raise
+        worker.has_call = True
+        return await worker.run(job, give_back)
 
     @asynccontextmanager
     async def stream(self, config: pb.StreamConfig, encode: Encode) -> AsyncIterator[Feed]:
         stream = _Stream(self._pool, self._most, config, encode)
         try:
-            await leaving_at_once_if_cancelled(stream.catch_up())
+            await stream.catch_up()
             yield stream.feed
         finally:
             in_background(stream.leave_worker())
@@ -66,17 +81,6 @@ class WorkerProcesses(Workers):
 
     def close(self) -> None:
         self._pool.close()
-
-    async def _run(self, job: Job) -> Answer:
-        assert self._computing, "no index is loaded"
-        async with self._computing:
-            worker = await self._pool.wait_for(self._pool.idle_worker)
-            worker.has_call = True
-            try:
-                return await worker.run(job)
-            finally:
-                worker.has_call = False
-                self._pool.give_back(worker)
 
 
 def _as_many_as_fit(wanted: int, shared_bytes: int) -> int:
@@ -101,7 +105,7 @@ class _Stream:
 
     async def feed(self, audio: bytes | None) -> Answer:
         self._pieces.append(audio)
-        return await leaving_at_once_if_cancelled(self.catch_up())
+        return await self.catch_up()
 
     async def catch_up(self) -> Answer:
         while True:
@@ -109,22 +113,23 @@ class _Stream:
                 self._worker, self._steps_done = await self._pool.wait_for(self._choose_worker), 0
                 self._worker.streams += 1
             worker = self._worker
-            async with worker.turn:
-                if not worker.is_gone:
-                    answer = await worker.run(self._next_step())
-                    self._steps_done += 1
-                    if self._steps_done > len(self._pieces):
-                        return answer
-                    continue
-            await self.leave_worker()
+            await worker.turn.acquire()
+            if worker.is_gone:
+                worker.turn.release()
+                await self.leave_worker()
+                continue
+            answer = await worker.run(self._next_step(), worker.turn.release)
+            self._steps_done += 1
+            if self._steps_done > len(self._pieces):
+                return answer
 
     async def leave_worker(self) -> None:
         worker, self._worker = self._worker, None
         if worker:
             try:
-                async with worker.turn:
-                    with suppress(ProcessGone):
-                        await worker.run(partial(jobs.close_stream, self._number))
+                await worker.turn.acquire()
+                with suppress(ProcessGone):
+                    await worker.run(partial(jobs.close_stream, self._number), worker.turn.release)
             finally:
                 worker.streams -= 1
                 self._pool.give_back(worker)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -43,16 +43,17 @@ class Worker:
     def is_gone(self) -> bool:
         return self._channel.is_closed
 
-    async def run(self, job: Job) -> Answer:
-        """Even when it is cancelled, this ends only once the worker is free again."""
+    async def run(self, job: Job, when_free: Callable[[], None]) -> Answer:
+        """A cancelled call ends at once, but the worker is free only when it has noticed."""
         self._channel.send(job)
         try:
             outcome: Answer | Exception = await self._channel.receive()
         except asyncio.CancelledError:
-            self._channel.send(None)
-            with suppress(ProcessGone):
-                await self._channel.receive()
+            in_background(self._abandon_job()).add_done_callback(lambda _: when_free())
             raise
+        except Exception as error:
+            outcome = error
+        when_free()
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -60,17 +61,13 @@ class Worker:
     def close(self) -> None:
         self._channel.close()
 
+    async def _abandon_job(self) -> None:
+        self._channel.send(None)
+        with suppress(ProcessGone):
+            await self._channel.receive()
+
 
 def in_background(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
     _running.add(task := asyncio.create_task(work))
     task.add_done_callback(_running.discard)
     return task
-
-
-async def leaving_at_once_if_cancelled(work: Coroutine[Any, Any, Result]) -> Result:
-    """The work is cancelled too, but a call does not wait for its worker to notice."""
-    task = in_background(work)
-    try:
-        return await asyncio.shield(task)
-    finally:
-        task.cancel()
