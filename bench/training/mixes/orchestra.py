@@ -17,7 +17,7 @@ from humdex.formats.parts.melody_choice import choose
 from humdex.music.arrays import Doubles, Floats, Longs
 from humdex.music.melody import Melody
 
-_LEAST_CHANCE = 0.8  # that the chosen part is the tune
+_LEAST_CHANCE = 0.7  # that the chosen part is the tune
 _RUN_UP_SECONDS = 0.5  # played before an excerpt, so that it starts in mid-sound
 _OVERSAMPLING = 2  # the synthesiser has no filter against aliasing
 _STEP_SECONDS = 0.005
@@ -27,6 +27,7 @@ class Arrangement(NamedTuple):
     tune: Melody
     lead: Part  # the part that holds the tune, with any chords under it
     backing: list[Part]
+    rivals: Sequence[Part] = ()  # the other parts, which double the tune or might be taken for it
 
 
 class Player(NamedTuple):
@@ -42,7 +43,7 @@ def sounding_at(tune: Melody, seconds: Doubles) -> Longs:
 
 
 def arrangement_of(midi: MidiFile) -> Arrangement | None:
-    """None if it is not clear which part is the tune. Parts that double or shadow it are left out."""
+    """None if it is not clear which part is the tune."""
     best, *others = choose(midi)
     if best.chance < _LEAST_CHANCE or not 52 < np.median(best.line.semitones) < 92:
         return None
@@ -57,7 +58,9 @@ def arrangement_of(midi: MidiFile) -> Arrangement | None:
         )
 
     backing = [part for part in midi.parts if part.label not in labels and not shadows(part)]
-    return Arrangement(best.line, best.part, backing) if backing else None
+    others_labels = {part.label for part in backing} | set(best.part.label.split(TOGETHER))
+    rivals = [part for part in midi.parts if part.label not in others_labels]
+    return Arrangement(best.line, best.part, backing, rivals) if backing else None
 
 
 def arrangements_in(rng: np.random.Generator, folder: Path) -> Iterator[Arrangement]:
@@ -77,8 +80,8 @@ def excerpt_of(whole: Arrangement, start_seconds: float, seconds: float, stretch
 
     onsets, lengths = (whole.tune.onset_seconds - start_seconds) * stretch, whole.tune.duration_seconds * stretch
     tune = replace(whole.tune, onset_seconds=onsets, duration_seconds=lengths)
-    backing = [part for part in map(moved, whole.backing) if len(part)]
-    return Arrangement(tune[(onsets + lengths > 0.05) & (onsets < seconds - 0.1)], moved(whole.lead), backing)
+    backing, rivals = ([part for part in map(moved, parts) if len(part)] for parts in (whole.backing, whole.rivals))
+    return Arrangement(tune[(onsets + lengths > 0.05) & (onsets < seconds - 0.1)], moved(whole.lead), backing, rivals)
 
 
 class Orchestra:

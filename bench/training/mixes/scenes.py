@@ -83,7 +83,9 @@ class Production:
         yield self.sung()
         yield self.sung()
         yield self._tuneless() if rng.random() < 0.1 else self._keyboard()
-        yield self._as_arranged() if rng.random() < 0.4 else self._played_by_a_lead()
+        yield self._as_arranged()
+        if rng.random() < 0.7:
+            yield self._played_by_a_lead()
 
     def _player(self, part: Part) -> Player:
         rng = self._rng
@@ -186,7 +188,7 @@ class Production:
         return np.asarray(scale[abs(semitones[:, None] - scale).argmin(axis=1)])
 
     def _played_by_a_lead(self) -> Scene:
-        rng, (tune, lead, _) = self._rng, self._excerpt
+        rng, (tune, lead, *_) = self._rng, self._excerpt
         program = lead.program if rng.random() < 0.5 and lead.program < 112 else rng.choice(_LEADS)
         shift = 12 * np.rint((rng.uniform(62, 82) - np.median(tune.semitones)) / 12) * (rng.random() < 0.5)
         played = studio.produced(rng, self._lead(program, shift), 60, rng.uniform(2, 22), rng.random() < 0.1)
@@ -195,8 +197,8 @@ class Production:
         return Scene(self._mastered(played, self._band(), rng.normal(-1, 4) + 60 * (rng.random() < 0.08)), labels)
 
     def _as_arranged(self) -> Scene:
-        rng, (tune, lead, _) = self._rng, self._excerpt
-        played = self._played([Player(lead, rng.normal(1, 2))]) + sum(self._stems)
+        rng, (tune, lead, backing, rivals) = self._rng, self._excerpt
+        played = self._played([Player(part, rng.normal(0, 2)) for part in (lead, *rivals, *backing)])
         played = studio.produced(rng, played, rng.choice([30, 100]), rng.uniform(4, 25))
         return Scene(self._mastered(played, played, 0), _labels(_notes_of(rng, tune, 0, 8), self._frames, self._tuning))
 
@@ -214,7 +216,7 @@ class Production:
 
     def _keyboard(self) -> Scene:
         """One instrument plays the tune on top, and under it chords to every note, a bass line or the backing."""
-        rng, (tune, _, backing) = self._rng, self._excerpt
+        rng, (tune, _, backing, _) = self._rng, self._excerpt
         shift = np.rint(rng.triangular(62, 67, 80) - np.median(tune.semitones))
         backing = [replace(part, semitones=part.semitones + (shift + 6) % 12 - 6) for part in backing]
         tune = replace(tune, semitones=tune.semitones + shift)
