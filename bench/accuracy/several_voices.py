@@ -1,5 +1,7 @@
 """Queries with several voices: python -m bench.accuracy.several_voices SONGS_DIR INDEX_DIR OUT_DIR ...
 
+A file counts as right if it has the song's title and artist, or if a search for the written passage is sure of it.
+
 It writes clips of the songs, and a table for `humdex eval`. FluidSynth plays them, which training does not use.
 """
 
@@ -20,8 +22,12 @@ from humdex.formats.parts.melody_choice import choose
 from humdex.formats.reader import Reader, WrittenSong
 from humdex.formats.registry import reader_for_extension
 from humdex.indexer.index import open_index
+from humdex.search.engine import Engine
+from humdex.search.limits import QueryLimits
+from humdex.search.query import Query
 
 _SECONDS = 12
+_SURE = 0.8
 _FEWEST_NOTES = 16
 _TICKS_PER_SECOND = 960  # at MIDI's default tempo
 _DRUM_CHANNEL = 9
@@ -91,7 +97,8 @@ def _songs(rng: np.random.Generator, songs_dir: Path, paths: list[str]) -> Itera
 @click.option("--clips", default=60, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 def main(songs_dir: Path, index_dir: Path, out_dir: Path, kind: str, sound_font: Path, clips: int, seed: int) -> None:
-    rng, rows, songs = np.random.default_rng(seed), [("query", "answers")], list(open_index(index_dir).songs)
+    rng, rows, index = np.random.default_rng(seed), [("query", "answers")], open_index(index_dir)
+    songs, engine = list(index.songs), Engine(index, QueryLimits())
     names = {song.path: (song.title.casefold(), song.artist.casefold()) for song in songs}
     out_dir.mkdir(parents=True, exist_ok=True)
     for path, song in _songs(rng, songs_dir, list(names)):
@@ -102,9 +109,13 @@ def main(songs_dir: Path, index_dir: Path, out_dir: Path, kind: str, sound_font:
             continue
         clip = out_dir / f"{len(rows):03}.wav"
         with tempfile.NamedTemporaryFile(suffix=".mid") as midi:
-            _midi_of(parts, rng.choice(starts) - 0.01).save(midi.name)
+            _midi_of(parts, start_seconds := rng.choice(starts) - 0.01).save(midi.name)
             subprocess.run(["fluidsynth", "-qni", "-o", "synth.dynamic-sample-loading=1", "-r", "22050", "-F", clip, sound_font, midi.name], check=True)
-        rows.append((clip.name, "|".join(other for other, name in names.items() if name == names[path])))
+        passage = best.line[(onsets >= start_seconds) & (onsets < start_seconds + _SECONDS)]
+        matches = engine.rank(Query(notes=passage), limit=20).matches
+        answers = {other for other, name in names.items() if name == names[path]}
+        answers |= {match.song.path for match in matches if match.hit.confidence >= _SURE}
+        rows.append((clip.name, "|".join(sorted(answers))))
         if len(rows) > clips:
             break
     with (out_dir / "queries.tsv").open("w", encoding="utf-8", newline="") as table:

@@ -9,7 +9,7 @@ from humdex.audio.limits import ClipLimits
 from humdex.audio.mix import melody_network
 from humdex.audio.mix.contour import CONTOUR_FRAME
 from humdex.audio.mix.salience import salience_of
-from humdex.audio.mix.transcription import lead_line, transcribe
+from humdex.audio.mix.transcription import lead_of, transcribe
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
 from humdex.demo.generated_hum import generate_hum
 from humdex.music.pitch_track import PitchTrack
@@ -82,7 +82,7 @@ def test_speech_is_no_song(voice):
 
 
 def test_a_long_clip_gives_its_middle_on_its_own_clock(tunes):
-    line = lead_line(np.tile(over_bass(tunes["ode-to-joy"].melody, 10), 6))
+    line, _ = lead_of(np.tile(over_bass(tunes["ode-to-joy"].melody, 10), 6))
     heard_seconds = np.flatnonzero(line.semitones)[[0, -1]] / line.frames_per_second
     assert heard_seconds == pytest.approx([10, 50], abs=0.5)
 

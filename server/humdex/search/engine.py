@@ -8,7 +8,6 @@ from dataclasses import replace
 import faiss
 import numpy as np
 
-from humdex.audio.mix.transcription import lead_line
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.refusal import Reason, Refusal, check_range, quoted
 from humdex.formats.midi.writer import melody_to_midi
@@ -21,7 +20,7 @@ from humdex.music.units import hertz_of
 from humdex.search import query_forms
 from humdex.search.catalogue import Catalogue
 from humdex.search.limits import QueryLimits
-from humdex.search.methods.interface import Hit
+from humdex.search.methods.interface import Hit, best_confidence
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
 from humdex.search.non_tunes import NonTune, non_tune_of
 from humdex.search.query import Query
@@ -85,15 +84,15 @@ class Engine:
                 raise Refusal(Reason.BAD_NOTES, f"{method} needs pitches: search for a contour with the default method")
             query_forms.check_holds_a_tune(query.track)
         hits, non_tune = self._hits(query, method, limit, allowed)
-        if _best_confidence(hits) < _SURE and (mix := query.as_a_mix()):
+        if best_confidence(hits) < _SURE and (mix := query.as_a_mix()):
             with suppress(Refusal):  # the method has too little in that line
                 of_mix = self._hits(mix, method, limit, allowed)
-                if _best_confidence(of_mix[0]) > _best_confidence(hits):
+                if best_confidence(of_mix[0]) > best_confidence(hits):
                     query, (hits, non_tune) = mix, of_mix
         return Ranking(
             method,
             [self.catalogue.match_of(hit, self._selection) for hit in hits],
-            advice(query, _best_confidence(hits), non_tune),
+            advice(query, best_confidence(hits), non_tune),
             heard=query.track if query.samples is not None or query.notes is not None else None,
             typed=TypedText(reading_words(query.typed[0])) if query.typed else None,
         )
@@ -124,16 +123,11 @@ class Engine:
         samples = 0.3 * np.sin(np.cumsum(2 * np.pi * hertz / SAMPLE_RATE_HZ), dtype=np.float32)
         query = replace(query_forms.from_samples(samples), tempo_bpm=240)
         non_tune_of(query.track)
-        lead_line(samples[:SAMPLE_RATE_HZ])
         query_forms.from_file(melody_to_midi(scale), QueryLimits())
         TypedSearch(MelodyTable.of_songs([[scale]])).rank(read_tune("C D E"), DEFAULT_TEMPO_BPM, 1)
         with _faiss_on_this_thread():
             for method in self.methods.values():
                 method.warm_up(query, MelodyTable.of_songs([[scale]]))
-
-
-def _best_confidence(hits: list[Hit]) -> float:
-    return max((hit.confidence for hit in hits), default=0.0)
 
 
 @contextmanager

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from humdex.audio.mix.transcription import lead_line
+from humdex.audio.mix.salience import Salience
+from humdex.audio.mix.transcription import lead_of
 from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
@@ -20,6 +21,7 @@ class Query:
     notes: Melody | None = None
     typed: Sequence[Reading] = ()  # each way to read typed text; `notes` plays the first, unless it is a contour
     samples: Floats | None = None  # mono, at the tracker's SAMPLE_RATE_HZ
+    salience: Salience | None = None  # of audio that was heard as a mix, whose likeliest line is then `pitch`
     tempo_bpm: float | None = None
     first_beat_seconds: float | None = None
 
@@ -34,6 +36,6 @@ class Query:
 
     def as_a_mix(self) -> "Query | None":
         """For audio with several voices, the same query with the tune that the melody network hears in it."""
-        if self.samples is None or not self.track.is_accompanied or not (line := lead_line(self.samples)):
+        if self.samples is None or not self.track.is_accompanied or not (lead := lead_of(self.samples)):
             return None
-        return replace(self, pitch=line)
+        return replace(self, pitch=lead[0], salience=lead[1])

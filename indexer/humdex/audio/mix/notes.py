@@ -23,12 +23,17 @@ def line_of(salience: Salience) -> Floats:
     return viterbi_path(salience.semitones, np.log(odds) + np.float32(_VOICING_BIAS))
 
 
+def tuning_of(semitones: Floats, weights: Floats) -> float:
+    """How far the pitches lie above whole semitones, from -0.5 to 0.5."""
+    return float(np.angle(np.sum(weights * np.exp(2j * np.pi * semitones))) / (2 * np.pi))
+
+
 def notes_of(salience: Salience) -> Melody:
     """Pitches are whole semitones in the recording's own tuning."""
     line = line_of(salience)
     on_line = np.arange(len(line)), abs(salience.semitones - line[:, None]).argmin(axis=1)
     weight, onset = salience.chance[on_line] * (line > 0), salience.onset[on_line]
-    tuning = np.angle(np.sum(weight * np.exp(2j * np.pi * line))) / (2 * np.pi)
+    tuning = tuning_of(line, weight)
     keys = np.rint(line - tuning) * (line > 0)
 
     changes = (np.diff(keys, prepend=-1) != 0) & (abs(np.diff(line, prepend=-1)) > _LEAP_SEMITONES / 4)

@@ -11,7 +11,7 @@ from humdex.audio.mix.spectrogram import BINS_PER_SEMITONE, HOP_SAMPLES, spectro
 from humdex.music.arrays import Floats
 from humdex.music.jit import kernel
 
-_FRAME_SAMPLES = FRAME_STRIDE * HOP_SAMPLES
+FRAME_SAMPLES = FRAME_STRIDE * HOP_SAMPLES
 # Audio is heard a stretch at a time, with a margin on each side. Longer stretches waste less, and need more memory.
 _STRETCH_FRAMES, _MARGIN_FRAMES = 40 * FRAMES_PER_SECOND, 2 * FRAMES_PER_SECOND
 
@@ -64,9 +64,9 @@ def _stretches(pieces: Iterable[Floats]) -> Iterator[tuple[Floats, slice]]:
     for piece in pieces:
         waiting.append(piece)
         count += len(piece)
-        while count >= (needed := (first + _STRETCH_FRAMES + _MARGIN_FRAMES) * _FRAME_SAMPLES):
+        while count >= (needed := (first + _STRETCH_FRAMES + _MARGIN_FRAMES) * FRAME_SAMPLES):
             samples = np.concatenate(waiting) if len(waiting) > 1 else waiting[0]
             yield samples[:needed], slice(first, first + _STRETCH_FRAMES)
-            waiting = [samples[needed - 2 * _MARGIN_FRAMES * _FRAME_SAMPLES :]]
+            waiting = [samples[needed - 2 * _MARGIN_FRAMES * FRAME_SAMPLES :]]
             count, first = len(waiting[0]), _MARGIN_FRAMES
-    yield np.concatenate([*waiting, np.zeros(_FRAME_SAMPLES, np.float32)]), slice(first, None)
+    yield np.concatenate([*waiting, np.zeros(FRAME_SAMPLES, np.float32)]), slice(first, None)

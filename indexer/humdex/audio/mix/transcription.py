@@ -1,12 +1,13 @@
 """Audio of any length to its tune, as notes and as a contour."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from humdex.audio.mix.contour import contour_frames
 from humdex.audio.mix.notes import notes_of
-from humdex.audio.mix.salience import salience_of
+from humdex.audio.mix.salience import FRAME_SAMPLES, Salience, salience_of
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
@@ -37,10 +38,14 @@ def transcribe(pieces: Iterable[Floats]) -> Transcription:
     return Transcription([notes], contour_frames(salience).tobytes())
 
 
-def lead_line(samples: Floats) -> PitchTrack | None:
-    """The tune of a clip, or of a long one's middle. None if there is too little of one."""
-    start = max(len(samples) - _MOST_LEAD_SAMPLES, 0) // 2
-    notes = notes_of(salience_of([samples[start : start + _MOST_LEAD_SAMPLES]]))
-    if notes.duration_seconds.sum() < _LEAST_LEAD_SECONDS:
-        return None
-    return PitchTrack.of_melody(replace(notes, onset_seconds=notes.onset_seconds + start / SAMPLE_RATE_HZ))
+def lead_of(samples: Floats) -> tuple[PitchTrack, Salience] | None:
+    """The tune of a clip, and what else might be. None if there is too little of one.
+
+    Of a long clip only the middle is heard, and the frames before that are rests.
+    """
+    skipped = max(len(samples) - _MOST_LEAD_SAMPLES, 0) // 2 // FRAME_SAMPLES
+    heard = salience_of([samples[skipped * FRAME_SAMPLES :][:_MOST_LEAD_SAMPLES]])
+    salience = Salience._make(np.concatenate([column[:1].repeat(skipped, axis=0), column]) for column in heard)
+    salience.rest[:skipped], salience.chance[:skipped] = 1, 1e-9
+    notes = notes_of(salience)
+    return (PitchTrack.of_melody(notes), salience) if notes.duration_seconds.sum() >= _LEAST_LEAD_SECONDS else None

@@ -1,6 +1,7 @@
 """The interface that every search method has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from humdex.music.arrays import Bools, Floats
@@ -22,6 +23,10 @@ class Hit:
     query_seconds: Floats
     song_seconds: Floats
     tune: int  # hits that hold one tune share this: the `melody` of the best of them
+
+
+def best_confidence(hits: Sequence[Hit]) -> float:
+    return max((hit.confidence for hit in hits), default=0.0)
 
 
 class Method(ABC):

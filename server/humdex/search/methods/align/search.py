@@ -15,6 +15,7 @@ from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
+from humdex.search.methods.align.played import search as played
 from humdex.search.methods.align.ranking import Finalists, Ranker
 from humdex.search.methods.align.recordings import Recordings
 from humdex.search.methods.align.segments import line_of, segments_of
@@ -23,7 +24,7 @@ from humdex.search.methods.align.spans import SpanModel
 from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.variants import LONGEST_FRAMES, Variant, parts_of, variants_of
 from humdex.search.methods.align.weights import Weights
-from humdex.search.methods.interface import Hit, Method
+from humdex.search.methods.interface import Hit, Method, best_confidence
 from humdex.search.query import Query
 
 _REMEMBERED_FILTERS = 8
@@ -91,6 +92,8 @@ class Align(Method):
             hits = self._by_parts(search, parts_of(contour))
         else:
             hits = self._with_variants(search, query.track, contour)
+        if query.salience and best_confidence(hits) < self.plan.passes[0].settled:
+            hits = max(hits, played.hits_of(query.salience, shortlist, limit), key=best_confidence)
         best_of_song: dict[int, Hit] = {}
         for hit in sorted(hits, key=lambda hit: -hit.confidence):
             best_of_song.setdefault(self.melodies.song[hit.melody], hit)

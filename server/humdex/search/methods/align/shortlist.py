@@ -10,7 +10,7 @@ import numpy as np
 from humdex.indexer.windows.align.cells import Line
 from humdex.indexer.windows.align.codes import add_windows, empty_index, lists_for, windows_of
 from humdex.indexer.windows.align.encoder import Encoder
-from humdex.music.arrays import Bools, Doubles, Longs
+from humdex.music.arrays import Bools, Doubles, Floats, Longs
 from humdex.music.jit import kernel
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align.spans import Spans
@@ -141,18 +141,21 @@ class Shortlist:
         bounds = first_note[melody].astype(np.int64), first_note[melody + 1].astype(np.int64)
         return Placements(melody, *bounds, first[best], starts[best], ends[best], stretch[best])
 
-    def _neighbours(self, hum: Line, starts: Doubles, ends: Doubles, effort: Effort) -> tuple[Longs, Longs, Doubles]:
-        """Each hit's span and id, and the logarithm of its share of the likelihood among that span's hits."""
+    def nearest(self, vectors: Floats, scanned_codes: int, neighbours: int) -> tuple[Floats, Longs, Bools]:
+        """With a row for each vector: its neighbours' inner products and ids, and which of them may be used."""
         share = self.notes / len(self.melodies.notes) if self.sifts else 1
         lists, probing = faiss.extract_index_ivf(self.codes).nlist, faiss.SearchParametersIVF()
-        probing.nprobe = min(
-            max(1, round(effort.scanned_codes / share**0.5 * lists / max(self.codes.ntotal, 1))), lists
-        )
-        vectors = self.encoder(hum.cells(starts, ends))
-        likelihoods, ids = self.codes.search(vectors, round(effort.neighbours / share), params=probing)
+        probing.nprobe = min(max(1, round(scanned_codes / share**0.5 * lists / max(self.codes.ntotal, 1))), lists)
+        products, ids = self.codes.search(vectors, round(neighbours / share), params=probing)
         found = ids >= 0
         if self.sifts and self.offered is not None:
             found[found] = self.offered[windows_of(ids[found], self.melodies.first_note).melody]
+        return products, ids, found
+
+    def _neighbours(self, hum: Line, starts: Doubles, ends: Doubles, effort: Effort) -> tuple[Longs, Longs, Doubles]:
+        """Each hit's span and id, and the logarithm of its share of the likelihood among that span's hits."""
+        vectors = self.encoder(hum.cells(starts, ends))
+        likelihoods, ids, found = self.nearest(vectors, effort.scanned_codes, effort.neighbours)
         tempered = np.where(found, _LIKELIHOOD_POWER * likelihoods.astype(np.float64), -1e4)
         tempered -= tempered.max(axis=1, keepdims=True)
         tempered -= np.log(np.exp(tempered).sum(axis=1, keepdims=True))
