@@ -110,7 +110,21 @@ def main(songs_dir: Path, index_dir: Path, out_dir: Path, kind: str, sound_font:
         clip = out_dir / f"{len(rows):03}.wav"
         with tempfile.NamedTemporaryFile(suffix=".mid") as midi:
             _midi_of(parts, start_seconds := rng.choice(starts) - 0.01).save(midi.name)
-            subprocess.run(["fluidsynth", "-qni", "-o", "synth.dynamic-sample-loading=1", "-r", "22050", "-F", clip, sound_font, midi.name], check=True)
+            subprocess.run(
+                [
+                    "fluidsynth",
+                    "-qni",
+                    "-o",
+                    "synth.dynamic-sample-loading=1",
+                    "-r",
+                    "22050",
+                    "-F",
+                    clip,
+                    sound_font,
+                    midi.name,
+                ],
+                check=True,
+            )
         passage = best.line[(onsets >= start_seconds) & (onsets < start_seconds + _SECONDS)]
         matches = engine.rank(Query(notes=passage), limit=20).matches
         answers = {other for other, name in names.items() if name == names[path]}

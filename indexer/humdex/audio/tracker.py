@@ -35,7 +35,7 @@ _HELD_STEP_SEMITONES, _SAME_NOTE_SEMITONES = 0.3, 0.7
 _DRONE_WORTH = 0.05  # of a frame at the median pitch, where all of a buzz or a beep lies, and little of a tune
 
 # A voice alone seldom has other peaks this close to its own level. With any backing, it has in many of its loud frames.
-_OTHER_VOICE_DB, _ACCOMPANIED_SHARE = -12, 0.25
+_OTHER_VOICE_DB, _ACCOMPANIED_SHARE = -12, 0.4
 
 
 @functools.cache

@@ -84,8 +84,8 @@ class Engine:
                 raise Refusal(Reason.BAD_NOTES, f"{method} needs pitches: search for a contour with the default method")
             query_forms.check_holds_a_tune(query.track)
         hits, non_tune = self._hits(query, method, limit, allowed)
-        if best_confidence(hits) < _SURE and (mix := query.as_a_mix()):
-            with suppress(Refusal):  # the method has too little in that line
+        if method == METHOD_NAMES[0] and best_confidence(hits) < _SURE and (mix := query.as_a_mix()):
+            with suppress(Refusal):  # there is too little in that line
                 of_mix = self._hits(mix, method, limit, allowed)
                 if best_confidence(of_mix[0]) > best_confidence(hits):
                     query, (hits, non_tune) = mix, of_mix

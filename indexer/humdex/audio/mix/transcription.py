@@ -15,7 +15,7 @@ from humdex.music.pitch_track import PitchTrack
 
 REVISION = "1"  # change it with anything that changes a transcription; every recording is then transcribed again
 
-_SPOKEN_SHARE = 0.6  # of the frames; a song may have a spoken verse, and a talk a jingle
+_SPOKEN_SHARE = 0.8  # of the frames; a song may have a spoken verse, and a talk a jingle
 _MOST_LEAD_SAMPLES = 40 * SAMPLE_RATE_HZ  # a search uses no more
 _LEAST_LEAD_SECONDS = 2
 

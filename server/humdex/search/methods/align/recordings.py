@@ -22,7 +22,7 @@ TERMS = ("notes_lead", "contour_fit", "constant", "hummed_seconds", "hummed_note
 
 _SCAN_STRIDE = 2
 _MOST_SCANNED_FRAMES = 24 * 3600 * FRAMES_PER_SECOND  # beyond that, only the recordings that their notes suggest
-_SCANNED_SONGS = 20  # that a scan offers
+_SCANNED_SONGS = 40  # that a scan offers
 _WARPED_PLACES = 40  # of those that the notes suggest
 _SLACK, _SLACK_FRAMES = 1.2, 36  # how far around a placement the hum may lie
 _COST_FOR_FIT = 0.6  # what a unit of fit outweighs of the aligner's cost

@@ -8,6 +8,8 @@ from itertools import islice
 
 import numpy as np
 
+from humdex.audio.mix.salience import salience_of
+from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.refusal import Reason, Refusal
 from humdex.indexer.store.texts import Texts
 from humdex.indexer.windows.window_set import WindowSet
@@ -98,6 +100,11 @@ class Align(Method):
         for hit in sorted(hits, key=lambda hit: -hit.confidence):
             best_of_song.setdefault(self.melodies.song[hit.melody], hit)
         return list(best_of_song.values())[:limit]
+
+    def warm_up(self, query: Query, one_song: MelodyTable) -> None:
+        self.rank(query, 1)
+        if query.samples is not None:
+            played.warm_up(salience_of([query.samples[:SAMPLE_RATE_HZ]]), one_song)
 
     def _hits(self, variant: Variant, tempo_bpm: float | None, limit: int, shortlist: Shortlist) -> list[Hit]:
         """A long shot gets the first pass alone, and lower odds."""

@@ -7,7 +7,7 @@ import numpy as np
 from humdex.audio.mix.melody_network import FRAMES_PER_SECOND
 from humdex.audio.mix.notes import tuning_of
 from humdex.audio.mix.salience import Salience
-from humdex.music.arrays import Doubles, Floats, Longs, read_only
+from humdex.music.arrays import Doubles, Floats, Ints, Longs, read_only
 from humdex.music.jit import f32, kernel
 from humdex.music.melody import MelodyTable
 
@@ -31,7 +31,7 @@ class Places(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """Log-odds against a pitch class at random, as (frames + 1, _KEYS + _LANES). The classes go round more than once."""
+    """Log-odds against a random pitch class, as (frames + 1, _KEYS + _LANES). The classes go round repeatedly."""
 
     sounding: Floats  # summed over all earlier frames
     starting: Floats
@@ -53,16 +53,21 @@ class Evidence(NamedTuple):
         )
 
     def fits(self, places: Places, melodies: MelodyTable, reach_frames: int) -> tuple[Doubles, Longs]:
-        """Each place's log-odds, if its notes may be `reach_frames` early or late, and its semitones of transposition."""
+        """Each place's log-odds, if its notes may be `reach_frames` early or late, and its key shift."""
         notes = melodies.notes
-        columns = (melodies.first_note, notes.semitones, notes.onset_seconds, notes.duration_seconds)
-        first_note, semitones, onsets, durations = map(read_only, columns)
-        return _fits(self, places, first_note, semitones, onsets, durations, reach_frames)
+        semitones, onsets, durations = map(read_only, (notes.semitones, notes.onset_seconds, notes.duration_seconds))
+        return _fits(self, places, read_only(melodies.first_note), semitones, onsets, durations, reach_frames)
 
 
 @kernel
 def _fits(
-    evidence: Evidence, places: Places, first_note: Longs, semitones: Floats, onsets: Floats, durations: Floats, reach: int
+    evidence: Evidence,
+    places: Places,
+    first_note: Ints,
+    semitones: Floats,
+    onsets: Floats,
+    durations: Floats,
+    reach: int,
 ) -> tuple[Doubles, Longs]:
     """A Viterbi search over how late each note is, with a lane for each transposition."""
     frames, states = len(evidence.sounding) - 1, 2 * reach + 1

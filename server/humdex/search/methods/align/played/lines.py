@@ -7,6 +7,7 @@ import numpy as np
 from humdex.audio.mix.melody_network import FRAMES_PER_SECOND
 from humdex.audio.mix.notes import notes_of, tuning_of
 from humdex.audio.mix.salience import Salience
+from humdex.music.arrays import Longs
 from humdex.music.melody import Melody
 
 _LINES = 64  # more find a few more songs, and take longer in proportion
@@ -33,8 +34,8 @@ def lines_of(salience: Salience) -> list[Melody]:
     return lines
 
 
-def _perturbed(rng: np.random.Generator, salience: Salience, note: np.ndarray, keys: np.ndarray) -> Salience:
-    """Gumbel noise makes each key win as often as its chance. It stays the same through each `note` of the best line."""
+def _perturbed(rng: np.random.Generator, salience: Salience, note: Longs, keys: Longs) -> Salience:
+    """Gumbel noise makes each key win as often as its chance. It lasts through each `note` of the best line."""
     chance = salience.chance * np.exp(rng.gumbel(size=(note[-1] + 1, 128)))[note[:, None], keys]
     chance *= (salience.chance.sum(axis=1) / chance.sum(axis=1))[:, None]
     rest = salience.rest * np.exp(rng.normal(rng.normal(_LOG_REST_BIAS, _LOG_REST_SPREAD), 0.7, note[-1] + 1))[note]

@@ -19,10 +19,12 @@ _SCANNED_CODES, _NEIGHBOURS = 16_000, 15  # for each window
 _SLOWEST_PACE, _FASTEST_PACE = 0.4, 2.5
 _FIRST_REACH_FRAMES, _REACH_FRAMES = 2, 7
 _FINALISTS, _PACES = 300, np.array([0.96, 1, 1.04])
-_RIVAL = 15  # the song, counting from the best, whose fit shows what chance gives
-# A logistic model of whether a song is right. Both terms are shares of the fit of the mix's own likeliest line.
-_CONSTANT, _FOR_FIT, _FOR_LEAD = -8.0, 4.0, 20.0
-_LEAST_OWN_FIT = 150.0  # a line with less is too short or too faint for a share of it to say much
+# A logistic model of whether a song is right, by its lead over the song at _RIVAL, which shows what chance gives.
+# Fits are taken as shares of that of the mix's own likeliest line.
+_RIVAL, _FEW_SONGS_RIVAL_SHARE = 12, 0.45
+_CONSTANT, _FOR_LEAD = -5.5, 23.0
+_LEAST_OWN_FIT = 250.0  # a line with less is too short or too faint for a share of it to say much
+_FIRST_MELODY_AS_IT_IS = Places(np.zeros(1, np.int64), np.zeros(1), np.ones(1))
 
 
 def hits_of(salience: Salience, shortlist: Shortlist, limit: int) -> list[Hit]:
@@ -35,24 +37,38 @@ def hits_of(salience: Salience, shortlist: Shortlist, limit: int) -> list[Hit]:
     places = _places(drawn, shortlist, seconds)
     if not len(places.melody):
         return []
-    places = places.of(np.argsort(-evidence.fits(places, melodies, _FIRST_REACH_FRAMES)[0])[: max(_FINALISTS, 3 * limit)])
+    places = places.of(
+        np.argsort(-evidence.fits(places, melodies, _FIRST_REACH_FRAMES)[0])[: max(_FINALISTS, 3 * limit)]
+    )
     paces = np.outer(places.pace, _PACES)
     starts = (places.start_seconds + places.pace * seconds / 2)[:, None] - paces * seconds / 2
     places = Places(places.melody.repeat(len(_PACES)), starts.ravel(), paces.ravel())
     fits, shifts = evidence.fits(places, melodies, _REACH_FRAMES)
     order = np.argsort(-fits, kind="stable")
     best = order[melodies.first_of_each_song(places.melody[order])]
-    own_fit = evidence.fits(Places(np.zeros(1, np.int64), np.zeros(1), np.ones(1)), drawn, _REACH_FRAMES)[0][0]
+    own_fit = evidence.fits(_FIRST_MELODY_AS_IT_IS, drawn, _REACH_FRAMES)[0][0]
 
     hits = []
     for place, confidence in zip(best[:limit].tolist(), _confidences(fits[best], own_fit).tolist(), strict=False):
         melody, start, pace = (column[place].item() for column in places)
         notes = melodies[melody]
-        span = np.clip([start, start + pace * seconds], notes.onset_seconds[0], notes.onset_seconds[-1] + notes.duration_seconds[-1])
+        span = np.clip(
+            [start, start + pace * seconds],
+            notes.onset_seconds[0],
+            notes.onset_seconds[-1] + notes.duration_seconds[-1],
+        )
         heard = first / FRAMES_PER_SECOND + (span - start) / pace
         times = heard.astype(np.float32), span.astype(np.float32)
-        hits.append(Hit(melody, max(own_fit - fits[place], 0) / 10, confidence, float(shifts[place]), *times, tune=melody))
+        hits.append(
+            Hit(melody, max(own_fit - fits[place], 0) / 10, confidence, float(shifts[place]), *times, tune=melody)
+        )
     return hits
+
+
+def warm_up(salience: Salience, one_song: MelodyTable) -> None:
+    """Loads the kernels, for far less than a search costs."""
+    cut_windows(sung_line(one_song), one_song.first_note)
+    Evidence.of(salience).fits(_FIRST_MELODY_AS_IT_IS, one_song, _REACH_FRAMES)
 
 
 def _fullest_stretch(salience: Salience) -> int:
@@ -62,7 +78,7 @@ def _fullest_stretch(salience: Salience) -> int:
 
 
 def _places(drawn: MelodyTable, shortlist: Shortlist, seconds: float) -> Places:
-    """Where the lines' windows have neighbours. Lines are cut and encoded as songs are, since they are played as written."""
+    """Where the lines' windows have neighbours. They are played as written, so they are encoded as songs are."""
     line, melodies = sung_line(drawn), shortlist.melodies
     if not len((windows := cut_windows(line, drawn.first_note)).melody):
         return Places(windows.melody, np.zeros(0), np.zeros(0))
@@ -74,15 +90,14 @@ def _places(drawn: MelodyTable, shortlist: Shortlist, seconds: float) -> Places:
     places = places.of(np.flatnonzero((pace > _SLOWEST_PACE) & (pace < _FASTEST_PACE)))
     # Places count as one if they agree on the middle to a quarter of a second, and on the pace to 3%.
     middle = np.rint(4 * (places.start_seconds + places.pace * seconds / 2))
-    return places.of(np.unique((places.melody * 2**17 + middle) * 64 + np.rint(30 * np.log(places.pace)), return_index=True)[1])
+    return places.of(
+        np.unique((places.melody * 2**17 + middle) * 64 + np.rint(30 * np.log(places.pace)), return_index=True)[1]
+    )
 
 
 def _confidences(fits: Doubles, own_fit: float) -> Doubles:
     """`fits` has one for each song, the best first."""
     shares = fits / max(own_fit, _LEAST_OWN_FIT)
-    rival = shares[_RIVAL] if len(shares) > _RIVAL else _FEW_SONGS_RIVAL
-    odds = np.exp(_CONSTANT + _FOR_FIT * shares + _FOR_LEAD * (shares - rival))
+    rival = shares[_RIVAL] if len(shares) > _RIVAL else _FEW_SONGS_RIVAL_SHARE
+    odds = np.exp(_CONSTANT + _FOR_LEAD * (shares - rival))
     return np.asarray(odds / (1 + odds[0]))
-
-
-_FEW_SONGS_RIVAL = 0.45
