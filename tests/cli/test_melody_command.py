@@ -59,6 +59,7 @@ def test_it_writes_and_draws_what_is_heard_in_a_recording(tmp_path):
     assert written.semitones.tolist() == np.rint(heard["semitones"]).tolist()
     assert written.onset_seconds == pytest.approx(heard["onset_seconds"], abs=0.01)
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
-    assert 'it has no line "99"' in run("melody", file, "--part", "99").stderr
+    assert len(report["parts"]) == 1
+    assert "a recording has no parts to choose from" in run("melody", file, "--part", "1").stderr
     file.write_bytes(file.read_bytes()[:20_000])
     assert f"{file}: cut short" in run("melody", file).stderr

@@ -20,7 +20,7 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--part", default="", metavar="TRACK:CHANNEL", help="Take this part, as songs.csv can.")
+@click.option("--part", default="", metavar="TRACK:CHANNEL", help="Take this written part, as songs.csv can.")
 @click.option("--write-midi", type=_NEW_FILE, help="Write the melody to this MIDI file.")
 @click.option("--plot", type=_NEW_FILE, help="Draw the parts in this .png, .svg or .pdf file.")
 @click.option("--overwrite", is_flag=True, help="Let --write-midi and --plot replace a file.")
@@ -37,8 +37,8 @@ def command(
 ) -> None:
     """List the parts of FILE, and show which are indexed as its melody.
 
-    FILE is a MIDI file, a MusicXML score or an ABC file. Name one tune of a book by its number, as in book.abc#12.
-    For a recording, the parts are the lines that are heard in it.
+    FILE is a MIDI file, a MusicXML score, an ABC file or a recording. Name one tune of a book by its number, as in
+    book.abc#12. Of a recording, the sung or lead melody is shown as it was heard.
     """
     from humdex.formats.midi.writer import melody_to_midi
     from humdex.indexer.inspection.melody_plot import draw_melody

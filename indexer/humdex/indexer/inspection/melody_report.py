@@ -102,19 +102,17 @@ def _report_on_written(song: WrittenSong, part: str, codec: str | None) -> Melod
 
 
 def _report_on_recording(reader: RecordingReader, file: IO[bytes], part: str, codec: str | None) -> MelodyReport:
-    """Each line that was heard is shown as a part, numbered from 1."""
+    """The line that was heard is shown as its only part."""
+    if part:
+        raise UnusableFile("a recording has no parts to choose from: leave out --part")
     tagged = reader.survey(file, codec).song
     heard, _ = reader.hear(file)
     song = without_short_melodies(tagged._replace(melodies=heard.melodies, problem=heard.problem))
     if not song.melodies:
         raise UnusableFile(song.problem)
-    reports = [
-        PartReport(_as_part(melody, str(number)), "", None, melody, "the likeliest tune" * (number == 1), is_heard=True)
-        for number, melody in enumerate(song.melodies, start=1)
-    ]
-    if not (chosen := next((each.melody for each in reports if part in ("", each.part.label)), None)):
-        raise UnusableFile(f'it has no line "{part}": give a number from 1 to {len(reports)}')
-    return MelodyReport(song.title, chosen, reports, "", song.artist, song.lyrics)
+    [melody] = song.melodies
+    line = PartReport(_as_part(melody, "lead"), "", None, melody, "as heard", is_heard=True)
+    return MelodyReport(song.title, melody, [line], "", song.artist, song.lyrics)
 
 
 def _as_part(melody: Melody, label: str) -> Part:
