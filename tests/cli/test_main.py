@@ -52,3 +52,9 @@ def test_inert_text_is_one_line_with_no_control_codes(text):
 
 def test_ordinary_text_is_left_alone():
     assert inert("Frère Jacques 茉莉花 [live] C:\\songs") == "Frère Jacques 茉莉花 [live] C:\\songs"
+
+
+@pytest.mark.parametrize(("name", "omits_songs"), [("search", True), ("hum", True), ("songs", False)])
+def test_only_a_ranking_is_said_to_omit_songs(name, omits_songs):
+    words = CliRunner().invoke(humdex, [name, "--help"]).stdout.split()
+    assert "--limit" in words and ("no chance" in " ".join(words)) == omits_songs

@@ -41,6 +41,17 @@ class _Whole(click.types.StringParamType):
 
 TEMPO = Number(SLOWEST_BPM, FASTEST_BPM)
 
+
+def limit_option(default_words: str) -> Callable[[Callback], Callback]:
+    return click.option(
+        "--limit",
+        type=click.IntRange(1, 2**31 - 1),
+        default=10,
+        metavar="N",
+        help=f"Songs to list.  [default: {default_words}]",
+    )
+
+
 _COLLECTION_OPTIONS = [
     click.option(
         "--server", type=valid_text, metavar="HOST:PORT", help=f"The server to ask.  [default: {DEFAULT_ADDRESS}]"
@@ -69,16 +80,10 @@ _COLLECTION_OPTIONS = [
         metavar="PATH",
         help="Only songs in this folder. May be repeated.",
     ),
-    click.option(
-        "--limit",
-        type=click.IntRange(1, 2**31 - 1),
-        default=10,
-        metavar="N",
-        help="Songs to list.  [default: up to 10; a search omits those with no chance]",
-    ),
     click.option("--json", "as_json", is_flag=True, help="Print the response as JSON, and nothing else."),
 ]
 _SEARCH_OPTIONS = [
+    limit_option("up to 10, without those that have no chance"),
     click.option(
         "--method",
         type=valid_text,
@@ -95,14 +100,14 @@ _SEARCH_OPTIONS = [
 
 
 def collection_options(callback: Callback) -> Callback:
-    """Adds server, index, tls, tls_ca, where, folders, limit and as_json to a command."""
+    """Adds server, index, tls, tls_ca, where, folders and as_json to a command."""
     for option in reversed(_COLLECTION_OPTIONS):
         callback = option(callback)
     return callback
 
 
 def search_options(callback: Callback) -> Callback:
-    """Adds `collection_options`, method and one_per_tune to a command."""
+    """Adds `collection_options`, limit, method and one_per_tune to a command."""
     for option in reversed(_SEARCH_OPTIONS):
         callback = option(callback)
     return collection_options(callback)

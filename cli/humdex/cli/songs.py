@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from humdex.cli.result_table import output_console, song_cell
-from humdex.cli.search_options import collection_options, connect, valid_text
+from humdex.cli.search_options import collection_options, connect, limit_option, valid_text
 from humdex.cli.terminal_text import inert
 from humdex.v1.search_pb2 import Song
 
@@ -17,6 +17,7 @@ from humdex.v1.search_pb2 import Song
 @click.command("songs")
 @click.argument("words", nargs=-1, type=valid_text)
 @collection_options
+@limit_option("10")
 @click.option("--offset", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Songs to pass over first.")
 def command(
     words: tuple[str, ...],
