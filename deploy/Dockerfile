@@ -1,4 +1,4 @@
-# From the project's root: docker build -f deploy/Dockerfile -t humdex:0.2.0 .
+# From the project's root: docker build -f deploy/Dockerfile -t humdex:0.3.0 .
 FROM python:3.12-slim AS build
 COPY . /source
 RUN python -m venv /opt/humdex \

@@ -9,6 +9,7 @@ import csv
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,9 +127,10 @@ def main(songs_dir: Path, index_dir: Path, out_dir: Path, kind: str, sound_font:
                 check=True,
             )
         passage = best.line[(onsets >= start_seconds) & (onsets < start_seconds + _SECONDS)]
-        matches = engine.rank(Query(notes=passage), limit=20).matches
         answers = {other for other, name in names.items() if name == names[path]}
-        answers |= {match.song.path for match in matches if match.hit.confidence >= _SURE}
+        with suppress(HumdexError):  # its notes are too brief to search for
+            matches = engine.rank(Query(notes=passage), limit=20).matches
+            answers |= {match.song.path for match in matches if match.hit.confidence >= _SURE}
         rows.append((clip.name, "|".join(sorted(answers))))
         if len(rows) > clips:
             break

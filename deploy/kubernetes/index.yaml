@@ -13,7 +13,7 @@ spec:
       securityContext: { runAsNonRoot: true, fsGroup: 10001, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: index
-          image: humdex:0.2.0
+          image: humdex:0.3.0
           # The Job fails rather than remove a large share of the songs. If that is meant, add --allow-removals once.
           args: [index, /songs, /index]
           resources:

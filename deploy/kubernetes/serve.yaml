@@ -20,7 +20,7 @@ spec:
       securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: serve
-          image: humdex:0.2.0
+          image: humdex:0.3.0
           args: [serve, /index, --host, 0.0.0.0, --http-port, "8080", --metrics-port, "9090", --workers, "2"]
           env:
             - name: HUMDEX_TOKEN

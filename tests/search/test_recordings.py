@@ -6,10 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from humdex.audio.mix.contour import CONTOUR_FRAME, PITCH_STEPS, SURENESS_STEPS
+from humdex.audio.mix.salience import Salience
 from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.demo.generated_hum import wav_bytes
+from humdex.indexer.index import open_index
 from humdex.library import Library, build_index
-from humdex.search.methods.align import recordings, warping
+from humdex.music.melody import Melody
+from humdex.search.methods.align import Align, recordings, warping
+from humdex.search.methods.align.played import search as played
 from tests.mixes import in_harmony, over_bass, sung_with_band
 
 RECORDED = ("ode-to-joy", "greensleeves", "amazing-grace", "auld-lang-syne", "scarborough-fair", "frere-jacques")
@@ -139,3 +143,29 @@ def test_warping_agrees_with_a_plain_version(seed, hum_frames, frames, stride):
     )
     hum = rng.integers(-1, warping._KEYS, hum_frames)
     assert warping.best_ends(hum, recorded, stride).tolist() == plain_best_ends(hum, recorded[::stride])
+
+
+def test_a_played_tune_is_found_though_its_likeliest_line_is_wrong(demo_index, tunes):
+    """Every third note is outshone by a wrong one, and the tune starts late, a third higher and a little slower."""
+    index, tune, rng = open_index(demo_index), tunes["greensleeves"].melody, np.random.default_rng(0)
+    seconds = np.arange(300) / 25 / 1.1 + tune.onset_seconds[5]
+    note = tune.onset_seconds.searchsorted(seconds + 1e-4) - 1
+    pitches = (tune.semitones[:, None] + 4 + rng.choice([-5, -3, -2, 2, 3, 5], (len(tune), 6)) * (np.arange(6) > 0))[
+        note
+    ]
+    chances = np.where(note[:, None] % 3, [0.8, 0.1, 0.02, 0.02, 0.02, 0.02], [0.3, 0.6, 0.02, 0.02, 0.02, 0.02])
+    onsets = np.tile(np.diff(note, prepend=0)[:, None] > 0, 6) * 0.9
+    columns = (pitches, chances, onsets, np.full(300, 0.02), np.zeros(300), pitches[:, 0], chances[:, 0])
+    salience = Salience._make(column.astype(np.float32) for column in columns)
+    best, second = played.hits_of(salience, Align(index.melodies, index.windows["align"]).shortlist, 2)
+    assert index.songs[int(index.melodies.song[best.melody])].path == "greensleeves.mid"
+    assert (best.key_shift_semitones, best.confidence > 0.8, second.confidence < 0.1) == (4, True, True)
+    assert np.diff(best.query_seconds) / np.diff(best.song_seconds) == pytest.approx(1.1, abs=0.05)
+
+
+def test_a_mix_of_an_absent_tune_is_not_found(side_by_side):
+    rng, onsets = np.random.default_rng(0), np.arange(0, 12, 0.4, dtype=np.float32)
+    for _ in range(4):
+        pitches = rng.choice([62, 64, 66, 67, 69, 71, 73, 74], len(onsets)).astype(np.float32)
+        made_up = Melody(pitches, onsets, 0 * onsets + 0.4, onsets, onsets)
+        assert side_by_side.search(wav(in_harmony(made_up))).matches[0].confidence < 0.5

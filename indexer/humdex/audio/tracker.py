@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from humdex.audio.candidates import CANDIDATES, OTHERS_DB, OWN_DB, PITCH, TRAITS
+from humdex.audio.accompaniment import backing_of
+from humdex.audio.candidates import CANDIDATES, PITCH, TRAITS
 from humdex.audio.candidates import SAMPLE_RATE_HZ as SAMPLE_RATE_HZ
 from humdex.audio.foreground import REACH_FRAMES, describe_in_context
 from humdex.audio.spectrum import FRAMES_PER_SECOND, Spectrum
@@ -33,9 +34,6 @@ _NO_CANDIDATE_LOG_ODDS = -1e3
 _SURE_LOG_ODDS = 6.0
 _HELD_STEP_SEMITONES, _SAME_NOTE_SEMITONES = 0.3, 0.7
 _DRONE_WORTH = 0.05  # of a frame at the median pitch, where all of a buzz or a beep lies, and little of a tune
-
-# A voice alone seldom has other peaks this close to its own level. With any backing, it has in many of its loud frames.
-_OTHER_VOICE_DB, _ACCOMPANIED_SHARE = -12, 0.4
 
 
 @functools.cache
@@ -77,17 +75,6 @@ def viterbi_path(pitches: Floats, log_odds: Floats) -> Floats:
             path[frame] = pitches[frame, state]
         state = came_from[frame, state]
     return path
-
-
-@kernel
-def _is_accompanied(traits: Floats, log_odds: Floats, loudness_db: Floats) -> bool:
-    loud_frames, shared_frames, usual_db = 0, 0, loudness_db.sum() / max(len(loudness_db), 1)
-    for frame in range(len(traits)):
-        best = traits[frame, log_odds[frame].argmax()]
-        if loudness_db[frame] > usual_db and best[PITCH]:
-            loud_frames += 1
-            shared_frames += best[OTHERS_DB] - best[OWN_DB] > _OTHER_VOICE_DB
-    return shared_frames > _ACCOMPANIED_SHARE * loud_frames
 
 
 def scored(network: Network, features: Floats, present: Bools) -> Floats:
@@ -132,8 +119,8 @@ class PitchTracker:
     def track(self) -> PitchTrack:
         """The pitch of all the audio so far. Later audio may still revise the last few seconds."""
         path = viterbi_path(self._pitches, self._log_odds)
-        is_accompanied = _is_accompanied(self._traits, self._frame_log_odds, self._loudness_db)
-        return PitchTrack(path, FRAMES_PER_SECOND, self._loudness_db, is_accompanied)
+        backing = backing_of(self._traits, self._frame_log_odds, self._loudness_db)
+        return PitchTrack(path, FRAMES_PER_SECOND, self._loudness_db, backing)
 
     def tunefulness(self) -> float:
         """How much of a tune has been heard: the log-odds of the frames that hold a note, summed."""

@@ -1,6 +1,7 @@
 """The pitch of one voice, frame by frame."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from humdex.music.melody import Melody
 _GAP_SECONDS, _MOST_GAP_SHARE = 0.04, 0.2
 
 
+class Backing(Enum):
+    """What else sounds in the audio that a track was made from."""
+
+    NONE = auto()
+    QUIET = auto()  # the track is probably the tune
+    LOUD = auto()  # it may follow any of the voices
+
+
 @dataclass(frozen=True)
 class PitchTrack:
     """MIDI pitch per frame, 0 for silence. Frame `i` describes the time `i / frames_per_second`."""
@@ -18,7 +27,7 @@ class PitchTrack:
     semitones: Floats
     frames_per_second: float
     loudness_db: Floats | None = None  # per frame; only a track made from audio has it
-    is_accompanied: bool = False  # whether that audio has other voices too, so that this may not be its tune
+    backing: Backing = Backing.NONE
 
     @classmethod
     def of_melody(cls, melody: Melody, frames_per_second: float = 100.0) -> "PitchTrack":

@@ -14,13 +14,13 @@ from humdex.formats.midi.writer import melody_to_midi
 from humdex.indexer.index import Index
 from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
-from humdex.music.pitch_track import PitchTrack
+from humdex.music.pitch_track import Backing, PitchTrack
 from humdex.music.typed_notes import DEFAULT_TEMPO_BPM, parse_notes, read_tune
 from humdex.music.units import hertz_of
 from humdex.search import query_forms
 from humdex.search.catalogue import Catalogue
 from humdex.search.limits import QueryLimits
-from humdex.search.methods.interface import Hit, best_confidence
+from humdex.search.methods.interface import Hit, best_confidence, with_odds
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
 from humdex.search.non_tunes import NonTune, non_tune_of
 from humdex.search.query import Query
@@ -34,7 +34,8 @@ _DEFAULT_MATCHES = 10
 # To fill a list of tunes, a method is asked for more songs than that, and for more again while versions crowd it.
 _SONGS_FOR_A_TUNE, _GROWTH, _MOST_SONGS = 3, 3, 1000
 _NON_TUNE_DISCOUNT = 0.1  # the nearest songs are still listed, in order, but all as unlikely
-_SURE = 0.9  # with less, audio that has several voices is heard again as a mix
+_SURE, _LIKELY = 0.8, 0.5
+_ODDS_IN_A_MIX = 0.02  # the tracker's line through loud voices is often a bass, which fits some riff
 
 
 class Engine:
@@ -84,11 +85,8 @@ class Engine:
                 raise Refusal(Reason.BAD_NOTES, f"{method} needs pitches: search for a contour with the default method")
             query_forms.check_holds_a_tune(query.track)
         hits, non_tune = self._hits(query, method, limit, allowed)
-        if method == METHOD_NAMES[0] and best_confidence(hits) < _SURE and (mix := query.as_a_mix()):
-            with suppress(Refusal):  # there is too little in that line
-                of_mix = self._hits(mix, method, limit, allowed)
-                if best_confidence(of_mix[0]) > best_confidence(hits):
-                    query, (hits, non_tune) = mix, of_mix
+        if method == METHOD_NAMES[0] and query.track.backing is not Backing.NONE:
+            query, hits, non_tune = self._among_other_voices(query, hits, non_tune, limit, allowed)
         return Ranking(
             method,
             [self.catalogue.match_of(hit, self._selection) for hit in hits],
@@ -103,6 +101,18 @@ class Engine:
         if non_tune := None if query.typed else non_tune_of(query.track):
             hits = [replace(hit, confidence=_NON_TUNE_DISCOUNT * hit.confidence) for hit in hits]
         return hits, non_tune
+
+    def _among_other_voices(
+        self, query: Query, hits: list[Hit], non_tune: NonTune | None, limit: int, allowed: Bools | None
+    ) -> tuple[Query, list[Hit], NonTune | None]:
+        """The better of the tracker's result, which is given, and that of hearing the audio as a mix."""
+        is_loud = query.track.backing is Backing.LOUD
+        if (is_loud or best_confidence(hits) < _SURE) and (mix := query.as_a_mix()):
+            with suppress(Refusal):  # there is too little in that line
+                mix_hits, mix_non_tune = self._hits(mix, METHOD_NAMES[0], limit, allowed)
+                if best_confidence(mix_hits) > min(best_confidence(hits), _LIKELY if is_loud else 1):
+                    return mix, mix_hits, mix_non_tune
+        return query, with_odds(hits, _ODDS_IN_A_MIX) if is_loud else hits, non_tune
 
     def _rank_typed(self, query: Query, limit: int, allowed: Bools | None) -> Ranking:
         tempo_bpm = query.tempo_bpm or DEFAULT_TEMPO_BPM

@@ -9,7 +9,7 @@ from humdex.audio.mix.transcription import lead_of
 from humdex.errors.refusal import Reason, Refusal
 from humdex.music.arrays import Floats
 from humdex.music.melody import Melody
-from humdex.music.pitch_track import PitchTrack
+from humdex.music.pitch_track import Backing, PitchTrack
 from humdex.music.typed_notes import Reading
 
 
@@ -36,6 +36,6 @@ class Query:
 
     def as_a_mix(self) -> "Query | None":
         """For audio with several voices, the same query with the tune that the melody network hears in it."""
-        if self.samples is None or not self.track.is_accompanied or not (lead := lead_of(self.samples)):
+        if self.samples is None or self.track.backing is Backing.NONE or not (lead := lead_of(self.samples)):
             return None
         return replace(self, pitch=lead[0], salience=lead[1])

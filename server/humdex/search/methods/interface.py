@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from humdex.music.arrays import Bools, Floats
 from humdex.music.melody import MelodyTable
@@ -27,6 +27,12 @@ class Hit:
 
 def best_confidence(hits: Sequence[Hit]) -> float:
     return max((hit.confidence for hit in hits), default=0.0)
+
+
+def with_odds(hits: Sequence[Hit], odds: float) -> list[Hit]:
+    """The same hits, for a query that was only so likely to be the right way to hear a clip."""
+    factor = odds / (1 - best_confidence(hits) * (1 - odds))
+    return [replace(hit, confidence=min(hit.confidence * factor, 1.0)) for hit in hits]
 
 
 class Method(ABC):

@@ -23,6 +23,7 @@ from humdex.search.methods.align.weights import Weights
 _BAND, _FINALIST_BAND = 0.7, 1.5  # how far an alignment may stray from a steady pace; wider is slower
 _LIKELY = 0.5  # a written song that is this sure by itself does not have recordings of its tune as rivals
 _OUT_OF_THE_RUNNING = -1e3
+_WITNESSES = 4
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,9 @@ class Ranker:
 
         def confidences_of(leads: Doubles, tunes: Longs) -> tuple[Doubles, Doubles]:
             first = int(leads.argmax())
-            cost, tuneful = judged.path_costs[first] - perfect, judged.better_than_one_note(first)
+            # A transcription's slip of an octave must not make the hum itself seem tuneless.
+            witnesses = np.argsort(-leads)[:_WITNESSES].tolist() if first < recorded_count else [first]
+            cost, tuneful = judged.path_costs[first] - perfect, max(map(judged.better_than_one_note, witnesses))
             terms = confidence.terms_of(
                 hum, perfect, leads[leaders_of(tunes)], cost, tuneful, len(aligned), len(best_of_songs)
             )

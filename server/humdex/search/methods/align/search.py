@@ -26,7 +26,7 @@ from humdex.search.methods.align.spans import SpanModel
 from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.variants import LONGEST_FRAMES, Variant, parts_of, variants_of
 from humdex.search.methods.align.weights import Weights
-from humdex.search.methods.interface import Hit, Method, best_confidence
+from humdex.search.methods.interface import Hit, Method, best_confidence, with_odds
 from humdex.search.query import Query
 
 _REMEMBERED_FILTERS = 8
@@ -94,8 +94,10 @@ class Align(Method):
             hits = self._by_parts(search, parts_of(contour))
         else:
             hits = self._with_variants(search, query.track, contour)
-        if query.salience and best_confidence(hits) < self.plan.passes[0].settled:
-            hits = max(hits, played.hits_of(query.salience, shortlist, limit), key=best_confidence)
+        if query.salience:
+            hits = with_odds(hits, self.plan.long_shot_odds)
+            if best_confidence(hits) < self.plan.passes[0].settled:
+                hits = max(hits, played.hits_of(query.salience, shortlist, limit), key=best_confidence)
         best_of_song: dict[int, Hit] = {}
         for hit in sorted(hits, key=lambda hit: -hit.confidence):
             best_of_song.setdefault(self.melodies.song[hit.melody], hit)

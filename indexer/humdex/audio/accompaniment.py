@@ -1,0 +1,30 @@
+"""Whether audio has several voices, from what the pitch tracker has measured anyway."""
+
+import numpy as np
+
+from humdex.audio.candidates import OTHERS_DB, OWN_DB, PITCH
+from humdex.music.arrays import Floats
+from humdex.music.pitch_track import Backing
+
+# A level of a frame's other peaks against its likeliest pitch, and the share of the loud frames that reach it.
+# Lower shares send more plain hums to a second hearing, which costs them several times a search.
+_FAINT_DB, _SPARSE_SHARE, _DENSE_SHARE = -12, 0.1, 0.4
+_LOUD_DB, _LOUD_SHARE = -6, 0.27
+# A bass hides among the tune's own harmonics. But then the likeliest pitch leaps between the two.
+_LEAPING_RANGE_DB, _FAR_SEMITONES, _FAR_SHARE = 15, 12.5, 0.06
+
+
+def backing_of(traits: Floats, log_odds: Floats, loudness_db: Floats) -> Backing:
+    """`traits` and `log_odds` are those of each frame's candidates."""
+    if not len(traits):
+        return Backing.NONE
+    best = traits[np.arange(len(traits)), log_odds.argmax(axis=1)]
+    is_pitched = best[:, PITCH] > 0
+    others_db = (best[:, OTHERS_DB] - best[:, OWN_DB])[is_pitched & (loudness_db > loudness_db.mean())]
+    shared = np.count_nonzero(others_db > _FAINT_DB) / max(len(others_db), 1)
+    if shared <= _SPARSE_SHARE:
+        return Backing.NONE
+    pitches = best[is_pitched & (loudness_db > loudness_db[is_pitched].max() - _LEAPING_RANGE_DB), PITCH]
+    if shared <= _DENSE_SHARE and np.mean(abs(pitches - np.median(pitches)) > _FAR_SEMITONES) <= _FAR_SHARE:
+        return Backing.NONE
+    return Backing.LOUD if np.mean(others_db > _LOUD_DB) > _LOUD_SHARE else Backing.QUIET
