@@ -87,13 +87,18 @@ def test_speech_is_no_song(voice):
         "Good evening. The harbour was closed again this morning, and the ferries will not sail before Thursday. " * 2
     )
     spoken = subprocess.run(["espeak-ng", "--stdout", "-v", voice, words], capture_output=True, check=True).stdout
-    assert transcribe([decode_file(spoken, ClipLimits())]).problem == "it is speech, not music"
+    assert (
+        transcribe([decode_file(spoken, ClipLimits()), np.zeros(10 * SAMPLE_RATE_HZ, np.float32)]).problem
+        == "it is speech, not music"
+    )
 
 
-def test_a_long_clip_gives_its_middle_on_its_own_clock(tunes):
-    line, _ = lead_of(np.tile(over_bass(tunes["ode-to-joy"].melody, 10), 6))
+@pytest.mark.parametrize("start_seconds", [0, 35, 70])
+def test_a_long_clip_gives_its_music_on_its_own_clock(tunes, start_seconds):
+    silence = np.array([start_seconds, 70 - start_seconds]) * SAMPLE_RATE_HZ
+    line, _ = lead_of(np.pad(over_bass(tunes["ode-to-joy"].melody, 10), silence))
     heard_seconds = np.flatnonzero(line.semitones)[[0, -1]] / line.frames_per_second
-    assert heard_seconds == pytest.approx([10, 50], abs=0.5)
+    assert heard_seconds == pytest.approx([start_seconds, start_seconds + 10], abs=0.5)
 
 
 def test_the_tracker_tells_how_loud_the_other_voices_are(tunes):

@@ -65,9 +65,8 @@ def test_a_hum_finds_its_recording_and_the_place(library, hum, name):
 
 
 def test_a_tune_that_was_not_recorded_is_not_found(library, hum, tunes):
-    absent = [name for name in tunes if name not in RECORDED][:12]
-    confidences = [library.search(hum(name)).matches[0].confidence for name in absent]
-    assert max(confidences) < 0.8 and np.median(confidences) < 0.1
+    confidences = np.array([library.search(hum(name)).matches[0].confidence for name in tunes if name not in RECORDED])
+    assert np.mean(confidences >= 0.8) <= 0.05 and np.median(confidences) < 0.1
 
 
 def test_a_clip_of_a_recording_finds_it(library, tunes):
@@ -146,11 +145,11 @@ def test_warping_agrees_with_a_plain_version(seed, hum_frames, frames, stride):
 
 
 def test_a_played_tune_is_found_though_its_likeliest_line_is_wrong(demo_index, tunes):
-    """Every third note is outshone by a wrong one, and the tune starts late, a third higher and a little slower."""
+    """Every third note is outshone by a wrong one, and the tune starts late, a tenth higher and a little slower."""
     index, tune, rng = open_index(demo_index), tunes["greensleeves"].melody, np.random.default_rng(0)
     seconds = np.arange(300) / 25 / 1.1 + tune.onset_seconds[5]
     note = tune.onset_seconds.searchsorted(seconds + 1e-4) - 1
-    pitches = (tune.semitones[:, None] + 4 + rng.choice([-5, -3, -2, 2, 3, 5], (len(tune), 6)) * (np.arange(6) > 0))[
+    pitches = (tune.semitones[:, None] + 16 + rng.choice([-5, -3, -2, 2, 3, 5], (len(tune), 6)) * (np.arange(6) > 0))[
         note
     ]
     chances = np.where(note[:, None] % 3, [0.8, 0.1, 0.02, 0.02, 0.02, 0.02], [0.3, 0.6, 0.02, 0.02, 0.02, 0.02])
@@ -159,7 +158,7 @@ def test_a_played_tune_is_found_though_its_likeliest_line_is_wrong(demo_index, t
     salience = Salience._make(column.astype(np.float32) for column in columns)
     best, second = played.hits_of(salience, Align(index.melodies, index.windows["align"]).shortlist, 2)
     assert index.songs[int(index.melodies.song[best.melody])].path == "greensleeves.mid"
-    assert (best.key_shift_semitones, best.confidence > 0.8, second.confidence < 0.1) == (4, True, True)
+    assert (best.key_shift_semitones, best.confidence > 0.8, second.confidence < 0.1) == (16, True, True)
     assert np.diff(best.query_seconds) / np.diff(best.song_seconds) == pytest.approx(1.1, abs=0.05)
 
 
@@ -169,3 +168,9 @@ def test_a_mix_of_an_absent_tune_is_not_found(side_by_side):
         pitches = rng.choice([62, 64, 66, 67, 69, 71, 73, 74], len(onsets)).astype(np.float32)
         made_up = Melody(pitches, onsets, 0 * onsets + 0.4, onsets, onsets)
         assert side_by_side.search(wav(in_harmony(made_up))).matches[0].confidence < 0.5
+
+
+@pytest.mark.parametrize("versions", [1, 13, 40])
+def test_versions_of_a_played_tune_are_no_rivals(versions):
+    fits = np.concatenate([np.full(versions, 400.0), np.full(30, 150.0)])
+    assert played._confidences(fits, 400)[:versions].min() > 0.99

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from humdex.music.pitch_track import Backing
 from humdex.music.typed_notes import Reading
 from humdex.search.non_tunes import NonTune
 from humdex.search.query import Query
@@ -76,6 +77,8 @@ def _remedy(query: Query, non_tune: NonTune | None) -> str:
         return "That was nearly all one note: try a part where the tune rises and falls."
     if non_tune:
         return _NON_TUNE_REMEDIES[non_tune]
+    if query.salience or query.track.backing is Backing.LOUD:
+        return "That had several voices: try a part where the tune stands out, or hum it."
     if query.notes is not None:
         if len(query.notes) < _AMPLE_NOTES:
             return f"Give more of the tune: {_AMPLE_NOTES} notes or more, with their lengths."

@@ -58,6 +58,12 @@ def salience_of(pieces: Iterable[Floats]) -> Salience:
     return Salience._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
+def fullest_stretch(values: Floats, frames: int) -> int:
+    """The first of so many frames in a row whose values add up to the most."""
+    sums = np.append(0, np.cumsum(values, dtype=np.float64))
+    return int((sums[frames:] - sums[:-frames]).argmax()) if len(values) > frames else 0
+
+
 def _stretches(pieces: Iterable[Floats]) -> Iterator[tuple[Floats, slice]]:
     """At least one, each with those of its frames that are not margin."""
     waiting, count, first = [np.zeros(0, np.float32)], 0, 0

@@ -84,24 +84,30 @@ class Ranker:
         if not len(aligned := best_first(costs)):
             return None
         best_of_songs = aligned[self._melodies.first_of_each_song(places.melody[aligned])]
-        written, recorded, fits = best_of_songs[:count], best_of_songs[:0], np.zeros(0)
+        written, cohort = best_of_songs[:count], aligned[(confidence.COHORT * len(aligned)).astype(int)]
+        recorded, recorded_cohort, fits = written[:0], written[:0], np.zeros(0)
         if self._recordings:
             written = best_of_songs[~self._recordings.are(places.melody[best_of_songs])][:count]
             recorded, fits = self._recordings.finalists(contour, places, costs, scanned, count)
-        chosen = np.concatenate([recorded, written, aligned[(confidence.COHORT * len(aligned)).astype(int)]])
+            recorded_cohort = self._recordings.cohort(places, aligned)
+        groups = (recorded, written, cohort, recorded_cohort)
+        chosen = np.concatenate(groups)
         judged, sung = self.passages(contour, hum, places.of(chosen))
-        recorded_count, count = sung.searchsorted([len(recorded), len(recorded) + len(written)]).tolist()
+        recorded_count, count, cohort_end, _ = sung.searchsorted(np.cumsum(list(map(len, groups)))).tolist()
         if not count:
             return None
 
         scores = judged.terms(self._rescorer) @ self._passage_weights
-        scores[recorded_count:] -= judged.tempo_log_odds(tempo_bpm)[recorded_count:]  # a recording has no known beat
-        cohort = scores[count:].mean() if len(scores) > count else scores.max()
-        leads, recording_terms = cohort - scores[:count], np.zeros((0, len(recordings.TERMS)))
+        # A recording has no known beat.
+        scores[recorded_count:cohort_end] -= judged.tempo_log_odds(tempo_bpm)[recorded_count:cohort_end]
+        by_chance = scores[count:cohort_end].mean() if cohort_end > count else scores.max()
+        leads, recording_terms = by_chance - scores[:count], np.zeros((0, len(recordings.TERMS)))
         if recorded_count:
-            recording_terms = recordings.terms_of(hum, leads[:recorded_count], fits[sung[:recorded_count]])
+            own_chance = min(scores[cohort_end:].mean(), by_chance) if len(scores) > cohort_end else by_chance
+            own_leads, own_fits = own_chance - scores[:recorded_count], fits[sung[:recorded_count]]
+            recording_terms = recordings.terms_of(hum, own_leads, own_fits, len(best_of_songs))
             leads[:recorded_count] = recording_terms @ self._recording_weights
-            scores[:count] = cohort - leads
+            scores[:recorded_count] = by_chance - leads[:recorded_count]
         perfect = confidence.perfect_cost(hum, self._aligner.prices(hum))
 
         def confidences_of(leads: Doubles, tunes: Longs) -> tuple[Doubles, Doubles]:

@@ -12,13 +12,14 @@ from humdex.audio.mix.melody_network import FRAMES_PER_SECOND
 from humdex.indexer.store.texts import Texts
 from humdex.music.arrays import Bools, Doubles, Longs
 from humdex.music.melody import MelodyTable
+from humdex.search.methods.align.confidence import COHORT
 from humdex.search.methods.align.contour import Contour
 from humdex.search.methods.align.segments import Segments
 from humdex.search.methods.align.shortlist import Placements
 from humdex.search.methods.align.sung_notes import SungNotes
 from humdex.search.methods.align.warping import POINTS, best_ends, hum_steps
 
-TERMS = ("notes_lead", "contour_fit", "constant", "hummed_seconds", "hummed_notes")
+TERMS = ("notes_lead", "contour_fit", "constant", "hummed_seconds", "hummed_notes", "few_songs", "few_songs_fit")
 
 _SCAN_STRIDE = 2
 _MOST_SCANNED_FRAMES = 24 * 3600 * FRAMES_PER_SECOND  # beyond that, only the recordings that their notes suggest
@@ -26,6 +27,7 @@ _SCANNED_SONGS = 40  # that a scan offers
 _WARPED_PLACES = 40  # of those that the notes suggest
 _SLACK, _SLACK_FRAMES = 1.2, 36  # how far around a placement the hum may lie
 _COST_FOR_FIT = 0.6  # what a unit of fit outweighs of the aligner's cost
+_FEWEST_FOR_A_COHORT = 8
 _BRIEF_SECONDS = 45
 _LEAST_AGREEMENT = 0.5
 
@@ -95,6 +97,11 @@ class Recordings:
         best = order[self.melodies.first_of_each_song(places.melody[tried[order]])][:count]
         return tried[best], fits[best]
 
+    def cohort(self, places: Placements, aligned: Longs) -> Longs:
+        """Places in recordings that are surely wrong, if there are enough. They fit more hums than written notes do."""
+        recorded = aligned[self.are(places.melody[aligned])]
+        return recorded[(COHORT * len(recorded)).astype(int)] if len(recorded) >= _FEWEST_FOR_A_COHORT else recorded[:0]
+
     def _fit(self, hum: Longs, places: Placements, place: int) -> float:
         recorded, onset_seconds = self._contour(places.melody[place]), self.melodies.notes.onset_seconds
         anchor = recorded["frame"].searchsorted(np.uint16(onset_seconds[places.note[place]] * FRAMES_PER_SECOND))
@@ -103,9 +110,14 @@ class Recordings:
         return float(best_ends(hum, recorded[max(int(first), 0) : int(end)], 1).max()) / POINTS
 
 
-def terms_of(hum: Segments, leads: Doubles, fits: Doubles) -> Doubles:
-    """(passages, TERMS), whose weighted sum takes the place of a recording's lead by its notes alone."""
-    return np.column_stack([leads, fits, np.tile([1, hum.sounded_seconds[-1], hum.change.sum()], (len(leads), 1))])
+def terms_of(hum: Segments, leads: Doubles, fits: Doubles, songs: int) -> Doubles:
+    """(passages, TERMS), whose weighted sum takes the place of a recording's lead by its notes alone.
+
+    Among few `songs`, the best leads whatever was hummed. So there it counts for more how well it fits.
+    """
+    seconds, few_songs = hum.sounded_seconds[-1], songs**-0.5
+    shared = np.tile([1, seconds, hum.change.sum(), few_songs], (len(leads), 1))
+    return np.column_stack([leads, fits, shared, few_songs * fits / seconds])
 
 
 def joined_to(written: int, tunes: Longs, leads: Doubles, agreement: Doubles, are_recorded: Bools) -> Longs:

@@ -16,6 +16,7 @@ from humdex.indexer.windows.window_set import WindowSet
 from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
 from humdex.music.pitch_track import PitchTrack
+from humdex.search.methods.align import warping
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
 from humdex.search.methods.align.played import search as played
 from humdex.search.methods.align.ranking import Finalists, Ranker
@@ -105,6 +106,7 @@ class Align(Method):
 
     def warm_up(self, query: Query, one_song: MelodyTable) -> None:
         self.rank(query, 1)
+        warping.warm_up()
         if query.samples is not None:
             played.warm_up(salience_of([query.samples[:SAMPLE_RATE_HZ]]), one_song)
 

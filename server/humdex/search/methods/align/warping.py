@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from humdex.audio.mix import melody_network
-from humdex.audio.mix.contour import PITCH_STEPS, SURENESS_STEPS, ContourFrames
+from humdex.audio.mix.contour import CONTOUR_FRAME, PITCH_STEPS, SURENESS_STEPS, ContourFrames
 from humdex.music.arrays import Longs
 from humdex.music.jit import kernel
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour
@@ -97,3 +97,8 @@ def best_ends(hum: Longs, recorded: ContourFrames, stride: int) -> Shorts:
         for frame in range(count, count + _MARGIN_FRAMES):
             best[-1] = max(best[-1], ends[frame])
     return best
+
+
+def warm_up() -> None:
+    """Loads the kernels, for a contour that is read-only as an index's are."""
+    best_ends(np.zeros(2, np.int64), np.frombuffer(bytes(CONTOUR_FRAME.itemsize), CONTOUR_FRAME), 1)

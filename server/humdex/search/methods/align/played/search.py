@@ -3,7 +3,7 @@
 import numpy as np
 
 from humdex.audio.mix.melody_network import FRAMES_PER_SECOND
-from humdex.audio.mix.salience import Salience
+from humdex.audio.mix.salience import Salience, fullest_stretch
 from humdex.indexer.windows.align.codes import song_vectors, windows_of
 from humdex.indexer.windows.align.cutting import cut_windows
 from humdex.indexer.windows.align.phrasing import sung_line
@@ -21,14 +21,15 @@ _FIRST_REACH_FRAMES, _REACH_FRAMES = 2, 7
 _FINALISTS, _PACES = 300, np.array([0.96, 1, 1.04])
 # A logistic model of whether a song is right, by its lead over the song at _RIVAL, which shows what chance gives.
 # Fits are taken as shares of that of the mix's own likeliest line.
-_RIVAL, _FEW_SONGS_RIVAL_SHARE = 12, 0.45
+_RIVAL, _FEW_SONGS_RIVAL_SHARE = 8, 0.45
+_VERSION_SHARE = 0.85  # of the best fit; a song with more is not counted, since it may be a version
 _CONSTANT, _FOR_LEAD = -5.5, 23.0
 _LEAST_OWN_FIT = 250.0  # a line with less is too short or too faint for a share of it to say much
 _FIRST_MELODY_AS_IT_IS = Places(np.zeros(1, np.int64), np.zeros(1), np.ones(1))
 
 
 def hits_of(salience: Salience, shortlist: Shortlist, limit: int) -> list[Hit]:
-    first = _fullest_stretch(salience)
+    first = fullest_stretch(1 - salience.rest, _MOST_FRAMES)
     salience, melodies = Salience._make(column[first : first + _MOST_FRAMES] for column in salience), shortlist.melodies
     if not (lines := lines_of(salience)):
         return []
@@ -58,9 +59,18 @@ def hits_of(salience: Salience, shortlist: Shortlist, limit: int) -> list[Hit]:
             notes.onset_seconds[-1] + notes.duration_seconds[-1],
         )
         heard = first / FRAMES_PER_SECOND + (span - start) / pace
+        nearby = notes.semitones[abs(notes.onset_seconds - span.mean()).argsort()[: len(lines[0])]]
+        octaves = np.rint((np.median(lines[0].semitones) - np.median(nearby) - shifts[place]) / 12)
         times = heard.astype(np.float32), span.astype(np.float32)
         hits.append(
-            Hit(melody, max(own_fit - fits[place], 0) / 10, confidence, float(shifts[place]), *times, tune=melody)
+            Hit(
+                melody,
+                max(own_fit - fits[place], 0) / 10,
+                confidence,
+                float(shifts[place] + 12 * octaves),
+                *times,
+                tune=melody,
+            )
         )
     return hits
 
@@ -69,12 +79,6 @@ def warm_up(salience: Salience, one_song: MelodyTable) -> None:
     """Loads the kernels, for far less than a search costs."""
     cut_windows(sung_line(one_song), one_song.first_note)
     Evidence.of(salience).fits(_FIRST_MELODY_AS_IT_IS, one_song, _REACH_FRAMES)
-
-
-def _fullest_stretch(salience: Salience) -> int:
-    """The first of the _MOST_FRAMES with the fewest rests."""
-    rests = np.append(0, np.cumsum(salience.rest))
-    return int((rests[_MOST_FRAMES:] - rests[:-_MOST_FRAMES]).argmin()) if len(rests) > _MOST_FRAMES else 0
 
 
 def _places(drawn: MelodyTable, shortlist: Shortlist, seconds: float) -> Places:
@@ -98,6 +102,7 @@ def _places(drawn: MelodyTable, shortlist: Shortlist, seconds: float) -> Places:
 def _confidences(fits: Doubles, own_fit: float) -> Doubles:
     """`fits` has one for each song, the best first."""
     shares = fits / max(own_fit, _LEAST_OWN_FIT)
-    rival = shares[_RIVAL] if len(shares) > _RIVAL else _FEW_SONGS_RIVAL_SHARE
+    others = shares[shares < _VERSION_SHARE * shares[0]]
+    rival = others[_RIVAL] if len(others) > _RIVAL else _FEW_SONGS_RIVAL_SHARE
     odds = np.exp(_CONSTANT + _FOR_LEAD * (shares - rival))
     return np.asarray(odds / (1 + odds[0]))
