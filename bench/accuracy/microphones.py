@@ -14,14 +14,14 @@ import numpy as np
 from bench.accuracy.labelled import Labelled, read_labelled
 from bench.tables import Row, print_table
 from humdex.audio.decoding import decode_file
-from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
+from humdex.audio.tracker import SAMPLE_RATE_HZ
 from humdex.errors.refusal import Refusal
 from humdex.evaluation.run import CONFIDENT
 from humdex.indexer.index import Index, open_index
 from humdex.music.arrays import Floats
 from humdex.search.engine import Engine
 from humdex.search.limits import QueryLimits
-from humdex.search.query import Query
+from humdex.search.query_forms import from_samples
 
 _SOX_RAW = f"-t f32 -r {SAMPLE_RATE_HZ} -c 1 -"
 _FFMPEG_RAW = f"-f f32le -ar {SAMPLE_RATE_HZ} -ac 1"
@@ -102,10 +102,8 @@ def _answer(index: Index, engine: Engine, row: Labelled, change: Callable[[Float
     """Whether the first match is right, and whether it is confident."""
     if row.query.samples is None:
         return False, False
-    tracker = PitchTracker()
-    tracker.feed(change(at_usual_level(row.query.samples)))
     try:
-        matches = engine.rank(Query(tracker.track())).matches
+        matches = engine.rank(from_samples(change(at_usual_level(row.query.samples)))).matches
     except Refusal:
         return False, False
     if not matches:
