@@ -110,7 +110,8 @@ class Engine:
         if (is_loud or best_confidence(hits) < _SURE) and (mix := query.as_a_mix()):
             with suppress(Refusal):  # there is too little in that line
                 mix_hits, mix_non_tune = self._hits(mix, METHOD_NAMES[0], limit, allowed)
-                if best_confidence(mix_hits) > min(best_confidence(hits), _LIKELY if is_loud else 1):
+                needed = min(best_confidence(hits), _LIKELY) if is_loud else max(best_confidence(hits), _LIKELY)
+                if best_confidence(mix_hits) > needed:
                     return mix, mix_hits, mix_non_tune
         return query, with_odds(hits, _ODDS_IN_A_MIX) if is_loud else hits, non_tune
 
