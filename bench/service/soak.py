@@ -53,9 +53,11 @@ BAD_REQUESTS = [
 
 def answer(stub: SearchServiceStub, request: pb.SearchRequest, timeout_seconds: float = 60) -> object:
     try:
-        return [(match.song.path, match.confidence) for match in stub.Search(request, timeout=timeout_seconds).matches]
+        matches = stub.Search(request, timeout=timeout_seconds).matches
     except grpc.RpcError as error:
         return error.code()
+    # The process that compiles a kernel may round the last digit otherwise than those that load it from the cache.
+    return [(match.song.path, round(match.confidence, 3)) for match in matches]
 
 
 @dataclass

@@ -40,7 +40,7 @@ def recording(extension, samples=None, *, has_video=False, options=None, rate_hz
         output.metadata.update(tags)
         stream = output.add_stream(codec, rate_hz, layout="stereo", options={"strict": "experimental"})
         if codec in ("wmav2", "libmp3lame"):
-            stream.bit_rate = bit_rate
+            stream.codec_context.bit_rate = bit_rate
         if has_video:
             video = output.add_stream("mpeg4", 1, width=16, height=16)
             output.mux([*video.encode(av.VideoFrame(16, 16, "yuv420p")), *video.encode(None)])

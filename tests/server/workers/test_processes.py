@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -100,6 +101,15 @@ def whole_stream(stub, pieces):
     return [*responses, *stream.responses]
 
 
+def assert_alike(responses, others):
+    """A kernel that was just compiled may round its last digit otherwise than one that was loaded from the cache."""
+    decimal = re.compile(r"(?<=: )-?\d+(?:\.\d+)?(?:e[-+]\d+)?$", re.MULTILINE)
+    text, other = ("\n".join(map(str, each)) for each in (responses, others))
+    assert decimal.sub("", text) == decimal.sub("", other)
+    numbers, other_numbers = (list(map(float, decimal.findall(each))) for each in (text, other))
+    assert numbers == pytest.approx(other_numbers, rel=1e-4, abs=1e-5)
+
+
 def test_processes_answer_and_refuse_as_threads_do(forking, stub, hum, pieces):
     server, forked = forking
     clip = hum("ode-to-joy").read_bytes()
@@ -110,12 +120,12 @@ def test_processes_answer_and_refuse_as_threads_do(forking, stub, hum, pieces):
         ("ListSongs", pb.ListSongsRequest(filter="joy")),
         ("GetInfo", pb.GetInfoRequest()),
     ]:
-        assert getattr(forked, rpc)(request) == getattr(stub, rpc)(request)
+        assert_alike([getattr(forked, rpc)(request)], [getattr(stub, rpc)(request)])
     assert refused(forked.Search, pb.SearchRequest(notes_text="C4 X4")) == ("INVALID_ARGUMENT", "BAD_NOTES")
     with httpx.Client(base_url=server.url, trust_env=False) as http:
         assert http.post("/v1/search", content=clip).json()["matches"][0]["song"]["path"] == "ode-to-joy.mid"
         assert http.post("/v1/search?limit=1", json={"notesText": TWINKLE}).json()["matches"][0]["song"]["title"]
-    assert whole_stream(forked, pieces) == whole_stream(stub, pieces)
+    assert_alike(whole_stream(forked, pieces), whole_stream(stub, pieces))
 
 
 def test_workers_are_added_for_calls_that_overlap_up_to_the_limit(forking):
