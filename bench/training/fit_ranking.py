@@ -3,7 +3,7 @@
 Only the fitting part of the queries is used (see bench.accuracy.labelled). Each is also used in a second form, begun
 at a random moment and at another tempo, so that the weights cannot lean on where or how fast these people sang.
 
-Given an index with recordings, it fits only the weights for those.
+Given an index of recordings, it fits only the weights for those.
 """
 
 from collections import defaultdict

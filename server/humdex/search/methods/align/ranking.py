@@ -1,10 +1,11 @@
 """From shortlisted places to songs in order, each with its confidence."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from humdex.music.arrays import Doubles, Longs
+from humdex.music.arrays import Bools, Doubles, Longs
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align import aligner, confidence, passages, recordings
 from humdex.search.methods.align.bands import bands_of
@@ -24,6 +25,9 @@ _BAND, _FINALIST_BAND = 0.7, 1.5  # how far an alignment may stray from a steady
 _LIKELY = 0.5  # a written song that is this sure by itself does not have recordings of its tune as rivals
 _OUT_OF_THE_RUNNING = -1e3
 _WITNESSES = 4
+# Taken from a recording's lead where all its rivals are written. A contour fits any hum somewhere, so with less,
+# recordings crowd out written songs whenever the hum is poor. With more, they are themselves found less often.
+_HANDICAP_AMONG_WRITTEN = 3.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,22 @@ class Finalists:
     confidence_terms: Doubles
     confidences: Doubles
     order: Longs
+
+
+class _Choice(NamedTuple):
+    """Which placements are judged as whole passages, and among how many."""
+
+    recorded: Longs
+    written: Longs
+    cohort: Longs
+    recorded_cohort: Longs
+    contour_fits: Doubles  # of `recorded`
+    aligned_places: int
+    are_recorded: Bools  # for each song that was aligned
+
+    @property
+    def groups(self) -> tuple[Longs, ...]:
+        return self.recorded, self.written, self.cohort, self.recorded_cohort
 
 
 def best_first(costs: Doubles) -> Longs:
@@ -80,20 +100,11 @@ class Ranker:
         self, contour: Contour, hum: Segments, places: Placements, tempo_bpm: float | None, count: int, scanned: int = 0
     ) -> Finalists | None:
         """Of up to `count` written songs, and as many recordings. The last `scanned` places come from their scan."""
-        costs = self.quick_costs(hum, places)
-        if not len(aligned := best_first(costs)):
+        if not (choice := self._choose(contour, hum, places, count, scanned)):
             return None
-        best_of_songs = aligned[self._melodies.first_of_each_song(places.melody[aligned])]
-        written, cohort = best_of_songs[:count], aligned[(confidence.COHORT * len(aligned)).astype(int)]
-        recorded, recorded_cohort, fits = written[:0], written[:0], np.zeros(0)
-        if self._recordings:
-            written = best_of_songs[~self._recordings.are(places.melody[best_of_songs])][:count]
-            recorded, fits = self._recordings.finalists(contour, places, costs, scanned, count)
-            recorded_cohort = self._recordings.cohort(places, aligned)
-        groups = (recorded, written, cohort, recorded_cohort)
-        chosen = np.concatenate(groups)
+        chosen = np.concatenate(choice.groups)
         judged, sung = self.passages(contour, hum, places.of(chosen))
-        recorded_count, count, cohort_end, _ = sung.searchsorted(np.cumsum(list(map(len, groups)))).tolist()
+        recorded_count, count, cohort_end, _ = sung.searchsorted(np.cumsum(list(map(len, choice.groups)))).tolist()
         if not count:
             return None
 
@@ -104,9 +115,10 @@ class Ranker:
         leads, recording_terms = by_chance - scores[:count], np.zeros((0, len(recordings.TERMS)))
         if recorded_count:
             own_chance = min(scores[cohort_end:].mean(), by_chance) if len(scores) > cohort_end else by_chance
-            own_leads, own_fits = own_chance - scores[:recorded_count], fits[sung[:recorded_count]]
-            recording_terms = recordings.terms_of(hum, own_leads, own_fits, len(best_of_songs))
-            leads[:recorded_count] = recording_terms @ self._recording_weights
+            own_leads, fits = own_chance - scores[:recorded_count], choice.contour_fits[sung[:recorded_count]]
+            recording_terms = recordings.terms_of(hum, own_leads, fits, len(choice.are_recorded))
+            handicap = _HANDICAP_AMONG_WRITTEN * (1 - choice.are_recorded.mean())
+            leads[:recorded_count] = recording_terms @ self._recording_weights - handicap
             scores[:recorded_count] = by_chance - leads[:recorded_count]
         perfect = confidence.perfect_cost(hum, self._aligner.prices(hum))
 
@@ -116,7 +128,7 @@ class Ranker:
             witnesses = np.argsort(-leads)[:_WITNESSES].tolist() if first < recorded_count else [first]
             cost, tuneful = judged.path_costs[first] - perfect, max(map(judged.better_than_one_note, witnesses))
             terms = confidence.terms_of(
-                hum, perfect, leads[leaders_of(tunes)], cost, tuneful, len(aligned), len(best_of_songs)
+                hum, perfect, leads[leaders_of(tunes)], cost, tuneful, choice.aligned_places, len(choice.are_recorded)
             )
             chances = confidence.probabilities(terms @ self._confidence_weights + self._sharpness * leads, tunes)
             return terms, chances * confidence.chance_of_a_tune(tuneful, cost / hum.sounded_seconds[-1])
@@ -134,3 +146,18 @@ class Ranker:
         order = np.lexsort((-leads, is_brief, -confidences))
         places = places.of(chosen[sung[:count]])
         return Finalists(judged, places, scores, leads, recording_terms, tunes, terms, confidences, order)
+
+    def _choose(self, contour: Contour, hum: Segments, places: Placements, count: int, scanned: int) -> _Choice | None:
+        """By a quick alignment of every place. None if none can be aligned."""
+        costs = self.quick_costs(hum, places)
+        if not len(aligned := best_first(costs)):
+            return None
+        best_of_songs = aligned[self._melodies.first_of_each_song(places.melody[aligned])]
+        recorded, recorded_cohort, fits = aligned[:0], aligned[:0], np.zeros(0)
+        are_recorded = np.zeros(len(best_of_songs), np.bool_)
+        if self._recordings:
+            are_recorded = self._recordings.are(places.melody[best_of_songs])
+            recorded, fits = self._recordings.finalists(contour, places, costs, scanned, count)
+            recorded_cohort = self._recordings.cohort(places, aligned)
+        written, cohort = best_of_songs[~are_recorded][:count], aligned[(confidence.COHORT * len(aligned)).astype(int)]
+        return _Choice(recorded, written, cohort, recorded_cohort, fits, len(aligned), are_recorded)
