@@ -28,6 +28,7 @@ from humdex.search.limits import QueryLimits
 from humdex.search.query import Query
 
 _SECONDS = 12
+_PACES, _SHIFTS = (0.9, 1.1), (-2, 3)  # no player keeps to the file's own tempo and key
 _SURE = 0.8
 _FEWEST_NOTES = 16
 _TICKS_PER_SECOND = 960  # at MIDI's default tempo
@@ -60,15 +61,17 @@ def _band(rng: np.random.Generator, parts: list[Part], tune: Part) -> list[Part]
 KINDS: dict[str, Playing] = {"piano": _piano, "over-bass": _over_bass, "band": _band}
 
 
-def _midi_of(parts: list[Part], start_seconds: float) -> mido.MidiFile:
+def _midi_of(parts: list[Part], start_seconds: float, pace: float, shift: int) -> mido.MidiFile:
     midi, channels = mido.MidiFile(), (channel for channel in range(16) if channel != _DRUM_CHANNEL)
     for part in parts:
         part = part[(part.onset_seconds >= start_seconds) & (part.onset_seconds < start_seconds + _SECONDS)]
         if not len(part) or (channel := _DRUM_CHANNEL if part.is_drums else next(channels, None)) is None:
             continue
-        times = np.concatenate([part.end_seconds + part.pedal_seconds, part.onset_seconds + 0.002]) - start_seconds
-        ticks = np.rint(times.clip(max=_SECONDS + 0.01) * _TICKS_PER_SECOND).astype(int)
-        keys = np.tile(np.rint(part.semitones), 2).astype(int)
+        # A note that ended before it began would sound for ever, and FluidSynth would never finish.
+        ends = np.maximum(part.end_seconds + part.pedal_seconds, part.onset_seconds + 0.01)
+        times = (np.concatenate([ends, part.onset_seconds + 0.002]) - start_seconds).clip(max=_SECONDS + 0.01)
+        ticks = np.rint(times / pace * _TICKS_PER_SECOND).astype(int)
+        keys = np.tile(np.rint(part.semitones) + shift * (not part.is_drums), 2).clip(0, 127).astype(int)
         velocities = np.append(0 * part.loudness, (127 * part.loudness).clip(1, 127)).astype(int)
         track, order = midi.add_track(), np.argsort(ticks, kind="stable")
         track.append(mido.Message("program_change", channel=channel, program=0 if part.is_drums else part.program))
@@ -77,6 +80,13 @@ def _midi_of(parts: list[Part], start_seconds: float) -> mido.MidiFile:
                 mido.Message("note_on", channel=channel, note=keys[event], velocity=velocities[event], time=wait)
             )
     return midi
+
+
+def _render(midi: mido.MidiFile, sound_font: Path, clip: Path) -> None:
+    with tempfile.NamedTemporaryFile(suffix=".mid") as file:
+        midi.save(file.name)
+        options = ["-qni", "-o", "synth.dynamic-sample-loading=1", "-r", "22050"]
+        subprocess.run(["fluidsynth", *options, "-F", clip, sound_font, file.name], check=True, timeout=60)
 
 
 def _songs(rng: np.random.Generator, songs_dir: Path, paths: list[str]) -> Iterator[tuple[str, WrittenSong]]:
@@ -109,23 +119,8 @@ def main(songs_dir: Path, index_dir: Path, out_dir: Path, kind: str, sound_font:
         if not len(starts) or not (parts := KINDS[kind](rng, song.arrangement.parts, best.part)):
             continue
         clip = out_dir / f"{len(rows):03}.wav"
-        with tempfile.NamedTemporaryFile(suffix=".mid") as midi:
-            _midi_of(parts, start_seconds := rng.choice(starts) - 0.01).save(midi.name)
-            subprocess.run(
-                [
-                    "fluidsynth",
-                    "-qni",
-                    "-o",
-                    "synth.dynamic-sample-loading=1",
-                    "-r",
-                    "22050",
-                    "-F",
-                    clip,
-                    sound_font,
-                    midi.name,
-                ],
-                check=True,
-            )
+        start_seconds, pace, shift = rng.choice(starts) - 0.01, rng.uniform(*_PACES), int(rng.integers(*_SHIFTS))
+        _render(_midi_of(parts, start_seconds, pace, shift), sound_font, clip)
         passage = best.line[(onsets >= start_seconds) & (onsets < start_seconds + _SECONDS)]
         answers = {other for other, name in names.items() if name == names[path]}
         with suppress(HumdexError):  # its notes are too brief to search for
