@@ -144,19 +144,36 @@ def test_warping_agrees_with_a_plain_version(seed, hum_frames, frames, stride):
     assert warping.best_ends(hum, recorded, stride).tolist() == plain_best_ends(hum, recorded[::stride])
 
 
-def test_a_played_tune_is_found_though_its_likeliest_line_is_wrong(demo_index, tunes):
-    """Every third note is outshone by a wrong one, and the tune starts late, a tenth higher and a little slower."""
-    index, tune, rng = open_index(demo_index), tunes["greensleeves"].melody, np.random.default_rng(0)
+def salience_of_tune(tune, tune_chances):
+    """Among five wrong pitches a note. It starts late, a tenth higher and a little slower."""
     seconds = np.arange(300) / 25 / 1.1 + tune.onset_seconds[5]
     note = tune.onset_seconds.searchsorted(seconds + 1e-4) - 1
-    pitches = (tune.semitones[:, None] + 16 + rng.choice([-5, -3, -2, 2, 3, 5], (len(tune), 6)) * (np.arange(6) > 0))[
-        note
-    ]
-    chances = np.where(note[:, None] % 3, [0.8, 0.1, 0.02, 0.02, 0.02, 0.02], [0.3, 0.6, 0.02, 0.02, 0.02, 0.02])
+    rng = np.random.default_rng(0)
+    apart = np.array([rng.permutation([-5, -3, -2, 2, 3, 5]) for _ in tune.semitones]) * (np.arange(6) > 0)
+    pitches, own = (tune.semitones[:, None] + 16 + apart)[note], np.resize(tune_chances, len(tune))[note]
+    chances = np.column_stack([own, 0.9 - own, np.full((300, 4), 0.02)])
     onsets = np.tile(np.diff(note, prepend=0)[:, None] > 0, 6) * 0.9
     columns = (pitches, chances, onsets, np.full(300, 0.02), np.zeros(300), pitches[:, 0], chances[:, 0])
-    salience = Salience._make(column.astype(np.float32) for column in columns)
-    best, second = played.hits_of(salience, Align(index.melodies, index.windows["align"]).shortlist, 2)
+    return Salience._make(column.astype(np.float32) for column in columns)
+
+
+@pytest.mark.parametrize(
+    ("may_be_buried", "own_chances", "searches"), [(False, 0.1, 1), (True, 0.8, 1), (True, 0.1, 2)]
+)
+def test_only_a_buried_tune_gets_the_thorough_search(
+    demo_index, tunes, monkeypatch, may_be_buried, own_chances, searches
+):
+    index, drawn, lines_of = open_index(demo_index), [], played.lines_of
+    monkeypatch.setattr(played, "lines_of", lambda salience, count: drawn.append(count) or lines_of(salience, count))
+    salience = salience_of_tune(tunes["greensleeves"].melody, own_chances)
+    played.hits_of(salience, Align(index.melodies, index.windows["align"]).shortlist, 2, may_be_buried=may_be_buried)
+    assert drawn == [played._QUICK.lines, played._THOROUGH.lines][:searches]
+
+
+def test_a_played_tune_is_found_though_every_third_note_is_outshone(demo_index, tunes):
+    index, salience = open_index(demo_index), salience_of_tune(tunes["greensleeves"].melody, [0.3, 0.8, 0.8])
+    shortlist = Align(index.melodies, index.windows["align"]).shortlist
+    best, second = played.hits_of(salience, shortlist, 2, may_be_buried=False)
     assert index.songs[int(index.melodies.song[best.melody])].path == "greensleeves.mid"
     assert (best.key_shift_semitones, best.confidence > 0.8, second.confidence < 0.1) == (16, True, True)
     assert np.diff(best.query_seconds) / np.diff(best.song_seconds) == pytest.approx(1.1, abs=0.05)

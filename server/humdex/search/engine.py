@@ -106,14 +106,15 @@ class Engine:
         self, query: Query, hits: list[Hit], non_tune: NonTune | None, limit: int, allowed: Bools | None
     ) -> tuple[Query, list[Hit], NonTune | None]:
         """The better of the tracker's result, which is given, and that of hearing the audio as a mix."""
-        is_loud = query.track.backing is Backing.LOUD
+        if is_loud := query.track.backing is Backing.LOUD:
+            hits = with_odds(hits, _ODDS_IN_A_MIX)
         if (is_loud or best_confidence(hits) < _SURE) and (mix := query.as_a_mix()):
             with suppress(Refusal):  # there is too little in that line
                 mix_hits, mix_non_tune = self._hits(mix, METHOD_NAMES[0], limit, allowed)
                 needed = min(best_confidence(hits), _LIKELY) if is_loud else max(best_confidence(hits), _LIKELY)
                 if best_confidence(mix_hits) > needed:
                     return mix, mix_hits, mix_non_tune
-        return query, with_odds(hits, _ODDS_IN_A_MIX) if is_loud else hits, non_tune
+        return query, hits, non_tune
 
     def _rank_typed(self, query: Query, limit: int, allowed: Bools | None) -> Ranking:
         tempo_bpm = query.tempo_bpm or DEFAULT_TEMPO_BPM

@@ -38,4 +38,4 @@ class Query:
         """For audio with several voices, the same query with the tune that the melody network hears in it."""
         if self.samples is None or self.track.backing is Backing.NONE or not (lead := lead_of(self.samples)):
             return None
-        return replace(self, pitch=lead[0], salience=lead[1])
+        return replace(self, pitch=replace(lead[0], backing=self.track.backing), salience=lead[1])

@@ -15,7 +15,7 @@ from humdex.indexer.store.texts import Texts
 from humdex.indexer.windows.window_set import WindowSet
 from humdex.music.arrays import Bools
 from humdex.music.melody import MelodyTable
-from humdex.music.pitch_track import PitchTrack
+from humdex.music.pitch_track import Backing, PitchTrack
 from humdex.search.methods.align import warping
 from humdex.search.methods.align.contour import FRAMES_PER_SECOND, Contour, contour_of
 from humdex.search.methods.align.played import search as played
@@ -98,7 +98,9 @@ class Align(Method):
         if query.salience:
             hits = with_odds(hits, self.plan.long_shot_odds)
             if best_confidence(hits) < self.plan.passes[0].settled:
-                hits = max(hits, played.hits_of(query.salience, shortlist, limit), key=best_confidence)
+                is_loud = query.track.backing is Backing.LOUD
+                as_played = played.hits_of(query.salience, shortlist, limit, may_be_buried=is_loud)
+                hits = max(hits, as_played, key=best_confidence)
         best_of_song: dict[int, Hit] = {}
         for hit in sorted(hits, key=lambda hit: -hit.confidence):
             best_of_song.setdefault(self.melodies.song[hit.melody], hit)

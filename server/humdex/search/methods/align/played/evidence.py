@@ -16,6 +16,7 @@ _REST_WEIGHT, _FLATTENING = 0.6, 0.85  # both give a quiet or an inner voice mor
 _LEAST_PITCH_CHANCE, _LEAST_ONSET_CHANCE = 0.08, 0.03
 _ONSET_WEIGHT = 2.0  # in frames
 _DRIFT_COST = f32(3)  # for a frame early or late, since the note before
+_REPEAT_COST = f32(2.5)  # for a note on the pitch before it, which any held chord bears out
 _RINGING_SECONDS, _LONGEST_SECONDS = 0.25, 1.2  # a note counts for so long after its end, and in all
 
 
@@ -84,6 +85,7 @@ def _fits(
             spacing = onsets[note + 1] - onsets[note] if note + 1 < end else durations[note]
             seconds = min(spacing, durations[note] + _RINGING_SECONDS, _LONGEST_SECONDS * places.pace[p])
             stop, pitch = round((onsets[note] + seconds - origin) * rate), round(semitones[note]) % _KEYS
+            cost = _REPEAT_COST * f32(note > first and round(semitones[note - 1]) == round(semitones[note]))
             for state in range(states):
                 begins, ends = min(max(start + state - reach, 0), frames), min(max(stop + state - reach, 0), frames)
                 before, after = evidence.sounding[begins, pitch:], evidence.sounding[ends, pitch:]
@@ -91,7 +93,7 @@ def _fits(
                 earlier, later = last[max(state - 1, 0)], last[min(state + 1, states - 1)]
                 for lane in range(_LANES):
                     came = max(same[lane], max(earlier[lane], later[lane]) - _DRIFT_COST)
-                    best[lane] = came + after[lane] - before[lane] + onset[lane]
+                    best[lane] = came + after[lane] - before[lane] + onset[lane] - cost
             last, row = row, last
         place = last.argmax()
         fits[p], shifts[p] = last.flat[place], (place % _LANES + _KEYS // 2) % _KEYS - _KEYS // 2

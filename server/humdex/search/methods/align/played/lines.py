@@ -10,7 +10,6 @@ from humdex.audio.mix.salience import Salience
 from humdex.music.arrays import Longs
 from humdex.music.melody import Melody
 
-_LINES = 64  # more find a few more songs, and take longer in proportion
 _PLAIN_LINES = 4  # the first are the likeliest line, in each of its forms
 _FEWEST_NOTES = 6
 _LOG_REST_BIAS, _LOG_REST_SPREAD = -1.0, 1.0
@@ -19,13 +18,13 @@ _BRIEF_SECONDS = 0.13
 _WIDEST_LEAP = 7
 
 
-def lines_of(salience: Salience) -> list[Melody]:
+def lines_of(salience: Salience, count: int) -> list[Melody]:
     """The same audio always gives the same lines. Half lose their brief notes, and half their leaps of an octave."""
     rng, lines = np.random.default_rng(0), []
     frame_seconds = (np.arange(len(salience.rest)) + 0.1) / FRAMES_PER_SECOND
     note = notes_of(salience).onset_seconds.searchsorted(frame_seconds)
     keys = np.rint(salience.semitones - tuning_of(salience.semitones, salience.chance)).astype(np.intp)
-    for number in range(_LINES):
+    for number in range(count):
         line = notes_of(salience if number < _PLAIN_LINES else _perturbed(rng, salience, note, keys))
         if number & 2:
             line = line[line.duration_seconds > _BRIEF_SECONDS]

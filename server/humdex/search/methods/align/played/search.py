@@ -1,5 +1,7 @@
 """From a mix's likely pitches to songs."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from humdex.audio.mix.melody_network import FRAMES_PER_SECOND
@@ -7,18 +9,31 @@ from humdex.audio.mix.salience import Salience, fullest_stretch
 from humdex.indexer.windows.align.codes import song_vectors, windows_of
 from humdex.indexer.windows.align.cutting import cut_windows
 from humdex.indexer.windows.align.phrasing import sung_line
-from humdex.music.arrays import Doubles
+from humdex.music.arrays import Doubles, Longs
 from humdex.music.melody import MelodyTable
 from humdex.search.methods.align.played.evidence import Evidence, Places
 from humdex.search.methods.align.played.lines import lines_of
 from humdex.search.methods.align.shortlist import Shortlist
-from humdex.search.methods.interface import Hit
+from humdex.search.methods.align.tempo import log_odds_of_stretch
+from humdex.search.methods.interface import Hit, best_confidence
 
+
+class _Effort(NamedTuple):
+    """More of any of these finds more songs, and takes longer."""
+
+    lines: int
+    scanned_codes: int  # for each window
+    neighbours: int
+    finalists: int
+
+
+_QUICK, _THOROUGH = _Effort(40, 16_000, 12, 300), _Effort(160, 24_000, 32, 600)
+_SETTLED = 0.8  # the confidence that spares the thorough search
 _MOST_FRAMES = 13 * FRAMES_PER_SECOND  # few players keep one pace for longer
-_SCANNED_CODES, _NEIGHBOURS = 16_000, 15  # for each window
 _SLOWEST_PACE, _FASTEST_PACE = 0.4, 2.5
 _FIRST_REACH_FRAMES, _REACH_FRAMES = 2, 7
-_FINALISTS, _PACES = 300, np.array([0.96, 1, 1.04])
+_PACES = np.array([0.96, 1, 1.04])
+_TEMPO_WEIGHT = 20  # a fit counts each frame as new evidence, so the song's own tempo is scaled up to match
 # A logistic model of whether a song is right, by its lead over the song at _RIVAL, which shows what chance gives.
 # Fits are taken as shares of that of the mix's own likeliest line.
 _RIVAL, _FEW_SONGS_RIVAL_SHARE = 8, 0.45
@@ -28,23 +43,27 @@ _LEAST_OWN_FIT = 250.0  # a line with less is too short or too faint for a share
 _FIRST_MELODY_AS_IT_IS = Places(np.zeros(1, np.int64), np.zeros(1), np.ones(1))
 
 
-def hits_of(salience: Salience, shortlist: Shortlist, limit: int) -> list[Hit]:
+def hits_of(salience: Salience, shortlist: Shortlist, limit: int, *, may_be_buried: bool) -> list[Hit]:
+    """A tune that `may_be_buried` under loud voices is looked for again if need be, at several times the cost."""
+    hits = _hits(salience, shortlist, limit, _QUICK)
+    if may_be_buried and best_confidence(hits) < _SETTLED:
+        return _hits(salience, shortlist, limit, _THOROUGH)
+    return hits
+
+
+def _hits(salience: Salience, shortlist: Shortlist, limit: int, effort: _Effort) -> list[Hit]:
     first = fullest_stretch(1 - salience.rest, _MOST_FRAMES)
     salience, melodies = Salience._make(column[first : first + _MOST_FRAMES] for column in salience), shortlist.melodies
-    if not (lines := lines_of(salience)):
+    if not (lines := lines_of(salience, effort.lines)):
         return []
     drawn, evidence = MelodyTable.of_songs([[line] for line in lines]), Evidence.of(salience)
     seconds = len(salience.rest) / FRAMES_PER_SECOND
-    places = _places(drawn, shortlist, seconds)
+    places = _places(drawn, shortlist, seconds, effort)
     if not len(places.melody):
         return []
-    places = places.of(
-        np.argsort(-evidence.fits(places, melodies, _FIRST_REACH_FRAMES)[0])[: max(_FINALISTS, 3 * limit)]
-    )
-    paces = np.outer(places.pace, _PACES)
-    starts = (places.start_seconds + places.pace * seconds / 2)[:, None] - paces * seconds / 2
-    places = Places(places.melody.repeat(len(_PACES)), starts.ravel(), paces.ravel())
-    fits, shifts = evidence.fits(places, melodies, _REACH_FRAMES)
+    rough_fits, _ = _fits(evidence, places, melodies, _FIRST_REACH_FRAMES)
+    places = _at_nearby_paces(places.of(np.argsort(-rough_fits)[: max(effort.finalists, 3 * limit)]), seconds)
+    fits, shifts = _fits(evidence, places, melodies, _REACH_FRAMES)
     order = np.argsort(-fits, kind="stable")
     best = order[melodies.first_of_each_song(places.melody[order])]
     own_fit = evidence.fits(_FIRST_MELODY_AS_IT_IS, drawn, _REACH_FRAMES)[0][0]
@@ -81,12 +100,12 @@ def warm_up(salience: Salience, one_song: MelodyTable) -> None:
     Evidence.of(salience).fits(_FIRST_MELODY_AS_IT_IS, one_song, _REACH_FRAMES)
 
 
-def _places(drawn: MelodyTable, shortlist: Shortlist, seconds: float) -> Places:
+def _places(drawn: MelodyTable, shortlist: Shortlist, seconds: float, effort: _Effort) -> Places:
     """Where the lines' windows have neighbours. They are played as written, so they are encoded as songs are."""
     line, melodies = sung_line(drawn), shortlist.melodies
     if not len((windows := cut_windows(line, drawn.first_note)).melody):
         return Places(windows.melody, np.zeros(0), np.zeros(0))
-    _, ids, found = shortlist.nearest(song_vectors(windows, line), _SCANNED_CODES, _NEIGHBOURS)
+    _, ids, found = shortlist.nearest(song_vectors(windows, line), effort.scanned_codes, effort.neighbours)
     own, (melody, first, last) = windows.of(np.nonzero(found)[0]), windows_of(ids[found], melodies.first_note)
     heard, written = drawn.notes.onset_seconds, melodies.notes.onset_seconds
     pace = ((written[last] - written[first]) / (heard[own.last] - heard[own.first])).astype(np.float64)
@@ -97,6 +116,18 @@ def _places(drawn: MelodyTable, shortlist: Shortlist, seconds: float) -> Places:
     return places.of(
         np.unique((places.melody * 2**17 + middle) * 64 + np.rint(30 * np.log(places.pace)), return_index=True)[1]
     )
+
+
+def _at_nearby_paces(places: Places, seconds: float) -> Places:
+    """Each place at each of the _PACES, with the middle of the mix where it was."""
+    paces = np.outer(places.pace, _PACES)
+    starts = (places.start_seconds + places.pace * seconds / 2)[:, None] - paces * seconds / 2
+    return Places(places.melody.repeat(len(_PACES)), starts.ravel(), paces.ravel())
+
+
+def _fits(evidence: Evidence, places: Places, melodies: MelodyTable, reach_frames: int) -> tuple[Doubles, Longs]:
+    fits, shifts = evidence.fits(places, melodies, reach_frames)
+    return fits + _TEMPO_WEIGHT * log_odds_of_stretch(1 / places.pace), shifts
 
 
 def _confidences(fits: Doubles, own_fit: float) -> Doubles:
