@@ -7,9 +7,12 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import pytest
 
+from humdex.api.opening import COMPILING_NOTICE
 from humdex.library import ClientError, Library, build_index
+from humdex.search.engine import Engine
 
 # A process of its own, because the servers of other tests have set this one's threads.
 HOST_PROGRAM = """
@@ -72,6 +75,16 @@ def test_it_follows_the_index_and_keeps_the_last_good_one(demo_songs, tmp_path, 
         (tmp_path / "index/humdex-index.json").write_text("{")
         assert library.info().songs == 2
         assert "the old one is kept" in caplog.text
+
+
+def test_without_a_warm_up_the_call_that_compiles_says_so(demo_index, server, hum, monkeypatch):
+    notices, rank = [], Engine.rank
+    monkeypatch.setattr(Engine, "warm_up", lambda _: pytest.fail("it warmed up"))
+    with Library(demo_index, on_notice=notices.append, warm_up=False) as library:
+        assert (library.info().songs > 0, notices) == (True, [])
+        monkeypatch.setattr(Engine, "rank", lambda *arguments: numba.njit(lambda: 1)() and rank(*arguments))
+        assert [library.search(hum("ode-to-joy")).matches[0].song.path for _ in range(2)] == ["ode-to-joy.mid"] * 2
+    assert notices == [COMPILING_NOTICE]
 
 
 def test_a_folder_with_no_index_is_a_client_error(tmp_path):

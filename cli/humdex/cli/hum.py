@@ -101,7 +101,10 @@ def command(
     # Being told to stop must give the terminal back too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    with connect(server, index, tls, tls_ca) as client, keyboard() if has_keys else nullcontext() as read_keys:
+    with (
+        connect(server, index, tls, tls_ca, live=True) as client,
+        keyboard() if has_keys else nullcontext() as read_keys,
+    ):
         methods = client.info().methods
         if method and method not in methods:
             raise click.BadParameter(f"The server has {inert(', '.join(methods))}.", param_hint="--method")

@@ -1,5 +1,7 @@
 """The `humdex` command: finds the subcommand, reads options from the environment and turns errors into messages."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -95,6 +97,8 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # numba loads SciPy if it is installed, which takes 15 MB. No kernel uses it.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    # Python's last collections would walk all of numba's objects, for a fifth of a short command's time.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A title that the console's encoding lacks must not cost the user the whole result.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -141,10 +141,10 @@ class _CommandLineClient(Client):
     remedies = Remedies("--tls-ca FILE", "add --tls", "leave out --tls and --tls-ca", "use --index INDEX_DIR")
 
 
-def connect(server: str | None, index: Path | None, tls: bool, tls_ca: Path | None) -> Calls:
-    """A client of the named server, or the index itself."""
+def connect(server: str | None, index: Path | None, tls: bool, tls_ca: Path | None, *, live: bool = False) -> Calls:
+    """A client of the named server, or the index itself. A `live` search cannot wait for code to load."""
     if choose_one(server=server, index=index) == "index" and index:
         from humdex.library import Library
 
-        return Library(index, on_notice=lambda notice: click.echo(notice, err=True))
+        return Library(index, on_notice=lambda notice: click.echo(notice, err=True), warm_up=live)
     return _CommandLineClient(server or DEFAULT_ADDRESS, tls=tls, tls_ca=tls_ca)

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
-from humdex.api.opening import open_searcher
+from humdex.api.opening import CompileNotice, open_searcher
 from humdex.api.searcher import Searcher
 from humdex.api.stream_session import StreamSession
 from humdex.client import ClientError, SearchError
@@ -35,16 +35,21 @@ _RETRY_SECONDS = 5.0  # a copy that is still arriving looks broken, and later is
 class Library(Calls):
     """An index with `Client`'s calls, results and errors. Threads may share it, and each call runs on its caller's.
 
-    A call sees the newest index that can be loaded. `on_notice` is told if opening is slow because code is compiled.
+    A call sees the newest index that can be loaded. `on_notice` is told of a wait because code is compiled.
+    Without `warm_up`, opening is quicker, and each call loads the code that it is the first to need.
     """
 
-    def __init__(self, index_dir: str | PathLike[str], *, on_notice: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, index_dir: str | PathLike[str], *, on_notice: Callable[[str], None] = lambda _: None, warm_up: bool = True
+    ) -> None:
+        self._warm_up, self._notice = warm_up, CompileNotice(on_notice)
         self._index_dir = Path(index_dir).absolute()
         self.address = str(self._index_dir)
         self._reloading = threading.Lock()
         self._next_look = 0.0
         try:
-            self._searcher: Searcher | None = open_searcher(Path(index_dir), QueryLimits(), on_notice)
+            with self._notice.listening():
+                self._searcher: Searcher | None = open_searcher(Path(index_dir), QueryLimits(), warm_up=warm_up)
         except HumdexError as error:
             raise ClientError(str(error)) from error
 
@@ -61,7 +66,7 @@ class Library(Calls):
             return searcher.excerpt(songs_dir, path, start_seconds, seconds, links_may_lead_out=True)
 
     def _answer(self, rpc: Rpc, request: Message) -> Message:
-        with _as_search_errors():
+        with _as_search_errors(), nullcontext() if self._warm_up else self._notice.listening():
             return _ANSWERS[rpc](self._newest(), request)
 
     def _answer_stream(
@@ -80,7 +85,7 @@ class Library(Calls):
             try:
                 is_due = time.monotonic() >= self._next_look
                 if is_due and current_generation(self._index_dir) != self._searcher.index.generation:
-                    self._searcher = open_searcher(self._index_dir, QueryLimits())
+                    self._searcher = open_searcher(self._index_dir, QueryLimits(), warm_up=self._warm_up)
             except (HumdexError, OSError) as error:
                 self._next_look = time.monotonic() + _RETRY_SECONDS
                 logging.getLogger("humdex").warning("The new index cannot be loaded, so the old one is kept: %s", error)
