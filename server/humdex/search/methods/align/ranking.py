@@ -27,7 +27,7 @@ _OUT_OF_THE_RUNNING = -1e3
 _WITNESSES = 4
 # Taken from a recording's lead where all its rivals are written. A contour fits any hum somewhere, so with less,
 # recordings crowd out written songs whenever the hum is poor. With more, they are themselves found less often.
-_HANDICAP_AMONG_WRITTEN = 3.0
+_HANDICAP_AMONG_WRITTEN = 2.0
 
 
 @dataclass(frozen=True)
