@@ -4,6 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from bench.humming.leaking_clicks import MICROPHONE_RATE_HZ, in_a_room, through_a_headset
 from humdex.audio.decoding import decode_file
 from humdex.audio.limits import ClipLimits
 from humdex.audio.mix import melody_network
@@ -11,7 +12,8 @@ from humdex.audio.mix.contour import CONTOUR_FRAME
 from humdex.audio.mix.salience import salience_of
 from humdex.audio.mix.transcription import lead_of, transcribe
 from humdex.audio.tracker import SAMPLE_RATE_HZ, PitchTracker
-from humdex.demo.generated_hum import generate_hum
+from humdex.client.metronome import Beats, Metronome
+from humdex.demo.generated_hum import generate_hum, wav_bytes
 from humdex.music.pitch_track import Backing, PitchTrack
 from tests.mixes import in_harmony, lead, over_bass, sung_with_band
 
@@ -111,3 +113,16 @@ def test_the_tracker_tells_how_loud_the_other_voices_are(tunes):
     assert backing(generate_hum(melody, sample_rate_hz=SAMPLE_RATE_HZ)) is Backing.NONE
     assert backing(over_bass(melody)) is not Backing.NONE
     assert backing(in_harmony(melody)) is backing(sung_with_band(melody)) is Backing.LOUD
+
+
+@pytest.mark.parametrize("name", ["greensleeves", "frere-jacques"])
+@pytest.mark.parametrize(("heard", "gain"), [(through_a_headset, 3), (np.asarray, 10)])
+def test_a_leaking_metronome_is_no_other_voice(tunes, name, heard, gain):
+    beats, rate_hz = Beats.counting_in_from(0.2, 150), MICROPHONE_RATE_HZ
+    hum = generate_hum(tunes[name].melody, seconds=5, sample_rate_hz=rate_hz)
+    hum = np.pad(0.2 * hum / hum.max(), (round(beats.first_beat_seconds * rate_hz), rate_hz))
+    clicks = Metronome(beats, rate_hz).next_block(len(hum), 0).astype(np.float32)
+    recorded = hum + 0.2 * gain * heard(in_a_room(clicks, np.random.default_rng(0)))
+    tracker = PitchTracker()
+    tracker.feed(decode_file(wav_bytes(recorded.clip(-1, 1), rate_hz), ClipLimits()))
+    assert tracker.track().backing is Backing.NONE

@@ -6,6 +6,7 @@ from humdex.audio.candidates import OTHERS_DB, OWN_DB, PITCH
 from humdex.music.arrays import Floats
 from humdex.music.pitch_track import Backing
 
+_PITCHED_LOG_ODDS = -0.5  # lower takes a click's echo for voices, and higher misses a dense band
 # A level of a frame's other peaks against its likeliest pitch, and the share of the loud frames that reach it.
 # Lower shares send more plain hums to a second hearing, which costs them several times a search.
 _FAINT_DB, _SPARSE_SHARE, _DENSE_SHARE = -12, 0.1, 0.4
@@ -19,7 +20,7 @@ def backing_of(traits: Floats, log_odds: Floats, loudness_db: Floats) -> Backing
     if not len(traits):
         return Backing.NONE
     best = traits[np.arange(len(traits)), log_odds.argmax(axis=1)]
-    is_pitched = best[:, PITCH] > 0
+    is_pitched = log_odds.max(axis=1) > _PITCHED_LOG_ODDS
     others_db = (best[:, OTHERS_DB] - best[:, OWN_DB])[is_pitched & (loudness_db > loudness_db.mean())]
     shared = np.count_nonzero(others_db > _FAINT_DB) / max(len(others_db), 1)
     if shared <= _SPARSE_SHARE:
