@@ -23,12 +23,12 @@ def lead(melody, seconds):
     return played(melody.semitones, melody.onset_seconds, melody.duration_seconds, seconds)
 
 
-def over_bass(melody, seconds=12):
+def over_bass(melody, seconds=12, bass_gain=1.5):
     """The bass is the louder of the two."""
     bass = melody[::2]
     lengths = np.diff(bass.onset_seconds, append=bass.onset_seconds[-1] + 1)
     pitches = 40 + (bass.semitones + 5 * (np.arange(len(bass)) % 2)) % 12
-    return lead(melody, seconds) + 1.5 * played(pitches, bass.onset_seconds, lengths, seconds)
+    return lead(melody, seconds) + bass_gain * played(pitches, bass.onset_seconds, lengths, seconds)
 
 
 def in_harmony(melody, seconds=12):

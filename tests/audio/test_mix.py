@@ -112,6 +112,7 @@ def test_the_tracker_tells_how_loud_the_other_voices_are(tunes):
     melody = tunes["greensleeves"].melody
     assert backing(generate_hum(melody, sample_rate_hz=SAMPLE_RATE_HZ)) is Backing.NONE
     assert backing(over_bass(melody)) is not Backing.NONE
+    assert backing(over_bass(melody, bass_gain=4)) is Backing.LOUD  # the tracker follows the bass
     assert backing(in_harmony(melody)) is backing(sung_with_band(melody)) is Backing.LOUD
 
 
