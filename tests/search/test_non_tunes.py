@@ -20,6 +20,7 @@ from humdex.search.live.session import LiveSearch
 from humdex.search.methods.registry import METHOD_NAMES
 from humdex.search.non_tunes import NonTune, non_tune_of
 from humdex.search.query import Query
+from tests.mixes import played
 
 SCALE = "C4 D4 E4 F4 G4 A4 B4 C5 B4 A4 G4 F4 E4 D4 "
 FIGURES = {
@@ -124,3 +125,11 @@ def test_a_stepwise_tune_is_no_scale_wherever_a_live_search_stops(tunes, seed):
     first = int(np.argmax(track.semitones > 0))
     for end in range(first + 200, len(track.semitones), 5):
         assert non_tune_of(PitchTrack(track.semitones[:end], 50, track.loudness_db[:end])) is None
+
+
+@pytest.mark.parametrize(("shift", "ringing"), [(-17, 1), (-5, 2), (0, 3), (7, 3)])
+@pytest.mark.parametrize("name", FIGURES)
+def test_a_played_figure_is_no_tune_though_its_notes_ring_on(engine, name, shift, ringing):
+    figure = parse_notes(FIGURES[name][0], tempo_bpm=150)
+    samples = played(figure.semitones + shift, figure.onset_seconds, ringing * figure.duration_seconds, 9)
+    assert engine.rank(query_forms.from_samples(samples)).matches[0].hit.confidence < 0.5

@@ -22,7 +22,7 @@ from humdex.search.catalogue import Catalogue
 from humdex.search.limits import QueryLimits
 from humdex.search.methods.interface import Hit, best_confidence, with_odds
 from humdex.search.methods.registry import METHOD_NAMES, methods_for
-from humdex.search.non_tunes import NonTune, non_tune_of
+from humdex.search.non_tunes import NonTune, non_tune_of, non_tune_of_match
 from humdex.search.query import Query
 from humdex.search.results import Ranking, TypedText
 from humdex.search.selection import EVERY_SONG, Selection, Selector
@@ -86,7 +86,11 @@ class Engine:
             query_forms.check_holds_a_tune(query.track)
         hits, non_tune = self._hits(query, method, limit, allowed)
         if method == METHOD_NAMES[0] and query.track.backing is not Backing.NONE:
+            tracked = query.track
             query, hits, non_tune = self._among_other_voices(query, hits, non_tune, limit, allowed)
+            if hits and not non_tune:
+                non_tune = non_tune_of_match(tracked, self._melodies[hits[0].melody], *hits[0].song_seconds[[0, -1]])
+                hits = _discounted(hits) if non_tune else hits
         return Ranking(
             method,
             [self.catalogue.match_of(hit, self._selection) for hit in hits],
@@ -98,9 +102,8 @@ class Engine:
     def _hits(self, query: Query, method: str, limit: int, allowed: Bools | None) -> tuple[list[Hit], NonTune | None]:
         with _faiss_on_this_thread():
             hits = self.methods[method].rank(query, limit, allowed)
-        if non_tune := None if query.typed else non_tune_of(query.track):
-            hits = [replace(hit, confidence=_NON_TUNE_DISCOUNT * hit.confidence) for hit in hits]
-        return hits, non_tune
+        non_tune = None if query.typed else non_tune_of(query.track)
+        return _discounted(hits) if non_tune else hits, non_tune
 
     def _among_other_voices(
         self, query: Query, hits: list[Hit], non_tune: NonTune | None, limit: int, allowed: Bools | None
@@ -140,6 +143,10 @@ class Engine:
         with _faiss_on_this_thread():
             for method in self.methods.values():
                 method.warm_up(query, MelodyTable.of_songs([[scale]]))
+
+
+def _discounted(hits: list[Hit]) -> list[Hit]:
+    return [replace(hit, confidence=_NON_TUNE_DISCOUNT * hit.confidence) for hit in hits]
 
 
 @contextmanager

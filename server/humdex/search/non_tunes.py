@@ -5,6 +5,7 @@ needed to describe them that it identifies nothing, which shows in the query alo
 """
 
 from bisect import bisect
+from dataclasses import replace
 from enum import Enum, auto
 from itertools import pairwise
 from statistics import median
@@ -13,6 +14,7 @@ import numpy as np
 
 from humdex.music.arrays import Floats
 from humdex.music.jit import kernel
+from humdex.music.melody import Melody
 from humdex.music.pitch_track import PitchTrack
 
 _FRAMES_PER_SECOND = 50
@@ -45,6 +47,7 @@ _LEAST_RUN_SEMITONES = 4.5
 # Many tunes open by walking within a fifth. So narrow a run must start exactly, and in steps that are no repeats.
 _NARROW_SEMITONES, _EXACT_NOTES, _CLEAR_STEP = 8.5, 7, 0.6
 _SLIPS_PER_NOTE, _STRAYS_PER_NOTE = 0.17, 0.09  # what a singer or the tracker may get wrong
+_CHORD_PITCHES, _CHORD_SHARE = 3, 0.92  # of the time that sounds, in any octaves
 
 
 class NonTune(Enum):
@@ -244,3 +247,16 @@ def non_tune_of(track: PitchTrack) -> NonTune | None:
     if _is_exercise(pitches, lengths):
         return NonTune.EXERCISE
     return None
+
+
+def non_tune_of_match(heard: PitchTrack, melody: Melody, start_seconds: float, end_seconds: float) -> NonTune | None:
+    """For audio with several voices. Notes that ring on blur a chime or a scale, but the matched passage shows it."""
+    notes = melody[: max(melody.onset_seconds.searchsorted(end_seconds), 1)]
+    song = PitchTrack.of_melody(replace(notes, onset_seconds=notes.onset_seconds - start_seconds))
+    passage = replace(song, semitones=song.semitones[: round((end_seconds - start_seconds) * song.frames_per_second)])
+    return NonTune.FEW_NOTES if _is_one_chord(passage) and _is_one_chord(heard) else non_tune_of(passage)
+
+
+def _is_one_chord(track: PitchTrack) -> bool:
+    frames = np.sort(np.bincount(np.rint(track.semitones[track.semitones > 0]).astype(np.intp) % 12))
+    return bool(frames[-_CHORD_PITCHES:].sum() > _CHORD_SHARE * frames.sum())
