@@ -1,7 +1,7 @@
 """Pitched sounds that are no tune: sirens, chimes, scales and arpeggios.
 
 Some song in a large collection fits each of them closely, and the fit then looks like evidence. But so little is
-needed to describe them that it identifies nothing, which shows in the query alone.
+needed to describe them that it identifies nothing, which mostly shows in the query alone.
 """
 
 from bisect import bisect
